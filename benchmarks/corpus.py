@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 WHEELS = {
+    "diffusers": "diffusers==0.43.0",
     "executorch": "executorch==1.4.1",
     "fla": "fla-core==0.6.2",
     "liger_kernel": "liger-kernel==0.8.7",
