@@ -14,9 +14,9 @@ from executorch.exir.dialects._ops import ops
 from torch.fx.passes.infra.pass_base import PassResult
 
 from kernelsight.fuzz import Graph
-from kernelsight.workers.fuzzer.aiming import Aim
-from kernelsight.workers.fuzzer.checks import Rules, Verdict, examine, examine_exported
-from kernelsight.workers.fuzzer.direct import direct_program
+from kernelsight.fuzz.worker.aiming import Aim
+from kernelsight.fuzz.worker.checks import Rules, Verdict, examine, examine_exported
+from kernelsight.fuzz.worker.direct import direct_program
 
 RULES = Rules("edge", strides=False, timeout=60)
 LEAST_RATIO = 10

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from corpus import add_corpus_option, corpus
 
-from kernelsight.analyser import Analyser
-from kernelsight.interpreter.conditions import Truth
+from kernelsight.checking import Analyser
+from kernelsight.interpreter.core.conditions import Truth
 from kernelsight.kernels.execution import Access, Execution
 from kernelsight.kernels.lanes import conjuncts, sizes_in
 from kernelsight.sizes import Dim, Kind, symbols_of

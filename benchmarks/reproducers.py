@@ -17,7 +17,7 @@ from pathlib import Path
 
 from corpus import add_corpus_option, corpus
 
-from kernelsight.analyser import Analyser
+from kernelsight.checking import Analyser
 from kernelsight.reproducer import extract
 from kernelsight.source.index import Index
 

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 VERSIONS = ("3.2.0", "3.3.1", "3.4.0", "3.5.1", "3.6.0", "3.7.1", "3.8.0", "3.9.0")
-TABLE = Path(__file__).resolve().parent.parent / "analysis/kernelsight/kernels/api_table.py"
+TABLE = Path(__file__).resolve().parent.parent / "analysis/kernelsight/kernels/triton/api_table.py"
 LANGUAGE = "triton.language"
 # A prefix in the table, and the modules that the analyser reads under that one name.
 NAMESPACES = {

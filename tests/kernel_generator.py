@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from kernel_templates import EXPRESSIONS, HELPERS, STATEMENTS
 from kernelsight import Workspace
-from kernelsight.interpreter.choices import force_deeply
+from kernelsight.interpreter.core.choices import force_deeply
 from kernelsight.kernels.block import Block
-from kernelsight.kernels.splitting import Alternatives
+from kernelsight.kernels.triton.splitting import Alternatives
 from snippets import write_project
 from triton_oracle import compile_main
 

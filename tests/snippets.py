@@ -11,9 +11,9 @@ import textwrap
 from pathlib import Path
 
 from kernelsight import Workspace
-from kernelsight.interpreter.choices import force_deeply
-from kernelsight.interpreter.labels import describe, describe_sizes
-from kernelsight.interpreter.values import is_constant
+from kernelsight.interpreter.core.choices import force_deeply
+from kernelsight.interpreter.core.labels import describe, describe_sizes
+from kernelsight.interpreter.core.values import is_constant
 
 PRELUDE = (
     "import math, torch, triton; import torch.nn as nn; import torch.nn.functional as F; "

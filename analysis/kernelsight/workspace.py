@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kernelsight.analyser import Analyser, Analysis
-from kernelsight.analyser.checker import Checker
-from kernelsight.analyser.selection import selected, with_known_rules
-from kernelsight.analyser.targets import definitions_of
+from kernelsight.checking import Analyser, Analysis
+from kernelsight.checking.checker import Checker
+from kernelsight.checking.selection import selected, with_known_rules
+from kernelsight.checking.targets import definitions_of
 from kernelsight.passes.pipelines import Survey
 from kernelsight.results import (
     DEFAULT_HIDDEN,

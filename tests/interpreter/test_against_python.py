@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from kernelsight import Workspace
-from kernelsight.interpreter.choices import Choice, element_of
-from kernelsight.interpreter.conditions import Condition
-from kernelsight.interpreter.containers import CONTENTS, Dict, List
-from kernelsight.interpreter.journal import UNBOUND
-from kernelsight.interpreter.unknowns import Opaque
+from kernelsight.interpreter.core.choices import Choice, element_of
+from kernelsight.interpreter.core.conditions import Condition
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.objects.containers import CONTENTS, Dict, List
 from kernelsight.sizes import Gap, Size, bounds
 
 PRELUDE = """\

@@ -6,7 +6,7 @@ import pytest
 
 from kernel_generator import TEMPLATES, compare, generate
 from kernel_templates import HELPERS
-from kernelsight.interpreter.library import LIBRARY
+from kernelsight.interpreter.core.library import LIBRARY
 
 # Triton 3.9 no longer has these, so it cannot judge them.
 REMOVED = {"make_block_ptr", "advance", "_experimental_make_tensor_descriptor"}

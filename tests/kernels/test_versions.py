@@ -5,8 +5,8 @@ import inspect
 import pytest
 import triton.language as tl
 
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.kernels.api import table
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.kernels.triton.api import table
 from kernelsight.source.index import Index
 from snippets import check
 

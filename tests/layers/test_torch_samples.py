@@ -8,7 +8,7 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.common_modules import module_db
 
-from kernelsight.interpreter.library import LIBRARY
+from kernelsight.interpreter.core.library import LIBRARY
 from layers.oracle import analysed, one_call, outputs_of, real
 
 MOST_SAMPLES = 12

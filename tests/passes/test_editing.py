@@ -3,7 +3,7 @@
 import pytest
 
 from kernelsight import Workspace
-from kernelsight.analyser.explorer import Explorer
+from kernelsight.checking.explorer import Explorer
 from kernelsight.passes.pipelines import Survey
 from kernelsight.source import words
 from kernelsight.source.index import Index

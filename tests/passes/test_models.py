@@ -7,10 +7,10 @@ from importlib import import_module
 import pytest
 import torch
 
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.passes.fx_value import LEVEL_MEMBERS
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.passes.graph.fx_value import LEVEL_MEMBERS
+from kernelsight.passes.graph.values import LEVELS
 from kernelsight.passes.library import EXIR_MODEL, FX_MODEL
-from kernelsight.passes.values import LEVELS
 
 # The top level is in no release, and Arm's backend imports only beside its TOSA tools.
 NAMES = [

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 import torch
 
-from kernelsight.passes.inductor import SETTINGS
+from kernelsight.passes.contracts.inductor import SETTINGS
 from pass_checking import diagnose, rules_and_main
 
 FILE = """\

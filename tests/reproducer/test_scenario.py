@@ -1,4 +1,4 @@
-from kernelsight.interpreter.conditions import assume, compare_sizes
+from kernelsight.interpreter.core.conditions import assume, compare_sizes
 from kernelsight.reproducer.inputs import Inputs
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.reproducer.script import Main

@@ -3,7 +3,7 @@
 import textwrap
 from pathlib import Path
 
-from kernelsight.analyser import Analyser
+from kernelsight.checking import Analyser
 from kernelsight.reproducer import extract
 from kernelsight.source.index import Index
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import torch
 
 from kernelsight import Workspace
-from kernelsight.interpreter.containers import List
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.run import Run
-from kernelsight.interpreter.sequences import has_gap, items_of
-from kernelsight.interpreter.signals import Fault, Undecided
-from kernelsight.interpreter.values import Arguments
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.run import Run
+from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.values import Arguments
+from kernelsight.interpreter.objects.containers import List
+from kernelsight.interpreter.objects.sequences import has_gap, items_of
 from kernelsight.sizes import Kind, Symbol, substitute
 from kernelsight.tensors.calls import is_sequence
 from kernelsight.tensors.dtypes import DTYPES

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from kernelsight.interpreter.signals import Fault
+from kernelsight.interpreter.core.signals import Fault
 from tensors.oracle import Trial
 
 

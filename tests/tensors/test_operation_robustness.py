@@ -2,10 +2,10 @@
 
 import random
 
-from kernelsight.interpreter.conditions import unknown_truth
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Repeat
+from kernelsight.interpreter.core.conditions import unknown_truth
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Repeat
 from kernelsight.sizes import Kind, Rest, fresh
 from kernelsight.tensors.dtypes import BOOL, FLOAT32, INT64
 from kernelsight.tensors.registration import TensorOperation

@@ -11,8 +11,8 @@ import pytest
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.signals import Fault
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
 from tensors.oracle import Trial
 
 SAMPLES_IN_TESTS = 12
@@ -24,7 +24,10 @@ DTYPES = (torch.float32, torch.int32, torch.bool, torch.complex64)
 def rule_name(op):
     for name in (f"torch.{op.name}", f"torch.Tensor.{op.name}"):
         action = getattr(LIBRARY.rules.get(name), "action", None)
-        if action and action.__module__.rpartition(".")[0] == "kernelsight.tensors":
+        if action and action.__module__.rpartition(".")[0] in (
+            "kernelsight.tensors",
+            "kernelsight.tensors.ops",
+        ):
             return name
     return None
 

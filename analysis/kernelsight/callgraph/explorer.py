@@ -5,20 +5,20 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
-from kernelsight.analyser.analysis import EntryKind
-from kernelsight.analyser.arguments import symbolic_arguments
-from kernelsight.analyser.explorer import Explorer, definitions_in
-from kernelsight.interpreter.classes import Class, Instance
-from kernelsight.interpreter.containers import Dict, List
-from kernelsight.interpreter.escapes import changes_in
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.invocation import invoke
-from kernelsight.interpreter.library import External
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.signals import OutOfSteps
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val, is_constant
+from kernelsight.checking.analysis import EntryKind
+from kernelsight.checking.arguments import symbolic_arguments
+from kernelsight.checking.explorer import Explorer, definitions_in
+from kernelsight.interpreter.core.escapes import changes_in
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.invocation import invoke
+from kernelsight.interpreter.core.library import External
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.signals import OutOfSteps
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val, is_constant
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.containers import Dict, List
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.sizes import Kind
 from kernelsight.source.module import Module
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from kernelsight.interpreter.classes import Class, Instance
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.library import LIBRARY, External, Method
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Site, Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY, External, Method
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.results import EdgeKind
 from kernelsight.source.module import Module

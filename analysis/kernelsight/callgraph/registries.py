@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from kernelsight.analyser.explorer import definitions_in
 from kernelsight.callgraph.recorder import Recorder
-from kernelsight.interpreter.escapes import changes_in
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.library import External
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.run import Run
-from kernelsight.interpreter.unknowns import Opaque
+from kernelsight.checking.explorer import definitions_in
+from kernelsight.interpreter.core.escapes import changes_in
+from kernelsight.interpreter.core.library import External
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.run import Run
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.source.module import Module
 from kernelsight.source.names import scope_statements
 

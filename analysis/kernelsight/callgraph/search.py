@@ -6,14 +6,14 @@ import ast
 from collections.abc import Callable, Sequence
 from math import inf
 
-from kernelsight.analyser.targets import require_definition
 from kernelsight.callgraph.graph import CallGraph
 from kernelsight.callgraph.mentions import Mentions
 from kernelsight.callgraph.recorder import Call, Recorder, Vertex, vertex_of
 from kernelsight.callgraph.shortcuts import only_computes
 from kernelsight.callgraph.survey import Survey
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.statements import Python
+from kernelsight.checking.targets import require_definition
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.syntax.statements import Python
 from kernelsight.results import Edge, UsageError
 from kernelsight.source.index import Index
 from kernelsight.source.module import Module

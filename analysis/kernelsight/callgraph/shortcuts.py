@@ -7,12 +7,12 @@ the callee is read by itself anyway.
 import ast
 from collections.abc import Mapping
 
-from kernelsight.interpreter.choices import Choice
-from kernelsight.interpreter.conditions import Condition
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.library import LIBRARY, External
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val, Value
+from kernelsight.interpreter.core.choices import Choice
+from kernelsight.interpreter.core.conditions import Condition
+from kernelsight.interpreter.core.library import LIBRARY, External
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val, Value
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from kernelsight.analyser.explorer import definitions_in
 from kernelsight.callgraph.explorer import CallExplorer, holds
 from kernelsight.callgraph.recorder import Recorder
 from kernelsight.callgraph.registries import Registries
-from kernelsight.interpreter.program import Program
+from kernelsight.checking.explorer import definitions_in
+from kernelsight.interpreter.core.program import Program
 from kernelsight.source.module import Module
 
 MOST_STATEMENTS = 1500

@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Mapping
 
-from kernelsight.interpreter.choices import Choice
-from kernelsight.interpreter.conditions import Condition
-from kernelsight.interpreter.unknowns import Opaque, as_dim
-from kernelsight.interpreter.values import Val, is_constant
+from kernelsight.interpreter.core.choices import Choice
+from kernelsight.interpreter.core.conditions import Condition
+from kernelsight.interpreter.core.unknowns import Opaque, as_dim
+from kernelsight.interpreter.core.values import Val, is_constant
 from kernelsight.reproducer import guesses
 from kernelsight.reproducer.evidence import Array, array_of, library_name
 from kernelsight.reproducer.kernels.parameter_uses import Use, Uses

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelsight.analyser import Analyser
+from kernelsight.checking import Analyser
 from kernelsight.compiling.arguments import ArgumentWriter
 from kernelsight.gpus import Gpu
-from kernelsight.interpreter.unknowns import Opaque
+from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.kernels.launch import Launch
 from kernelsight.kernels.tuning import Heuristics

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from kernelsight.cost.liveness import highest
 from kernelsight.cost.numbers import quantity
 from kernelsight.cost.reading import Reading, is_named, summed
-from kernelsight.interpreter.trace import Work
+from kernelsight.interpreter.core.trace import Work
 from kernelsight.sizes import Apply, Atom, Dim, Kind, Rest, Size, Symbol, product, rewrite
 from kernelsight.sizes.polynomial import cofactor, from_terms, terms_of
 from kernelsight.tensors.tensor import Tensor

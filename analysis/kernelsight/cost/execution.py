@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from kernelsight.analyser import Analyser, Entry
-from kernelsight.analyser.explorer import Explorer
+from kernelsight.checking import Analyser, Entry
+from kernelsight.checking.explorer import Explorer
 from kernelsight.cost.abbreviations import window_sizes
 from kernelsight.cost.holdings import Holdings, returned
 from kernelsight.cost.liveness import peak_bytes
@@ -17,8 +17,8 @@ from kernelsight.cost.report import Figures, Output
 from kernelsight.cost.roofline import demand_of
 from kernelsight.cost.totals import Ledger
 from kernelsight.cost.training import training_step
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.values import Val
 from kernelsight.sizes import Dim, Rest
 from kernelsight.source.module import Module
 from kernelsight.tensors.tensor import Tensor

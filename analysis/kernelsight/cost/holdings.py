@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kernelsight.interpreter.choices import Choice, force, narrow
-from kernelsight.interpreter.classes import Instance
-from kernelsight.interpreter.containers import CONTENTS, Dict, List
-from kernelsight.interpreter.loops import Cycle
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Repeat, Val
+from kernelsight.interpreter.core.choices import Choice, force, narrow
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Repeat, Val
+from kernelsight.interpreter.objects.classes import Instance
+from kernelsight.interpreter.objects.containers import CONTENTS, Dict, List
+from kernelsight.interpreter.syntax.loops import Cycle
 from kernelsight.sizes import Dim, Facts, Kind, typical
 from kernelsight.tensors.fields import Fields
 from kernelsight.tensors.tensor import Tensor, numel

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from kernelsight.analyser import Entry
+from kernelsight.checking import Entry
 from kernelsight.cost.execution import assumptions
 from kernelsight.cost.holdings import Holdings
 from kernelsight.cost.liveness import peak_bytes
@@ -15,10 +15,10 @@ from kernelsight.cost.reading import Reading, is_named
 from kernelsight.cost.report import ConfigCost, CostReport, Figures, LaunchFacts
 from kernelsight.cost.roofline import demand_of
 from kernelsight.cost.totals import Ledger, Total
-from kernelsight.interpreter.choices import force
-from kernelsight.interpreter.trace import Work
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.kernels.counting import distinct_bytes, narrow_buffers, over_grid
+from kernelsight.interpreter.core.choices import force
+from kernelsight.interpreter.core.trace import Work
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.kernels.indexing import distinct_bytes, narrow_buffers, over_grid
 from kernelsight.kernels.tuning import Config
 from kernelsight.sizes import Dim, Facts, as_symbol, is_dim, symbols_of, without_padding
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from kernelsight.cost.holdings import Held
 from kernelsight.cost.reading import Reading, is_named, summed
-from kernelsight.interpreter.trace import Work
+from kernelsight.interpreter.core.trace import Work
 from kernelsight.sizes import Dim, bounds, maximum, typical
 from kernelsight.tensors.tensor import Storage, Tensor
 

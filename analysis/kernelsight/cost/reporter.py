@@ -7,22 +7,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from kernelsight.analyser import Analyser, Analysis, Entry
-from kernelsight.analyser.benchmark import BENCHMARK_CLASS, BENCHMARK_ENTRY, BENCHMARK_FUNCTIONS, is_benchmark
-from kernelsight.analyser.size_comments import declared_for
+from kernelsight.checking import Analyser, Analysis, Entry
+from kernelsight.checking.benchmark import BENCHMARK_CLASS, BENCHMARK_ENTRY, BENCHMARK_FUNCTIONS, is_benchmark
+from kernelsight.checking.size_comments import declared_for
 from kernelsight.cost import scenarios
 from kernelsight.cost.execution import Execution, execute
 from kernelsight.cost.kernels import by_site, launch_report, program_report
 from kernelsight.cost.report import CostReport, ReportKind
 from kernelsight.cost.scenarios import Action, Target, forward_of
 from kernelsight.cost.specs import Request
-from kernelsight.interpreter.classes import Class, Instance
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.values import Site
+from kernelsight.interpreter.core.values import Site
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.results import UsageError
 from kernelsight.source.module import Module
-from kernelsight.tensors.layers.tree import is_module
+from kernelsight.tensors.nn.tree import is_module
 
 if TYPE_CHECKING:
     from kernelsight.kernels.launch import Launch

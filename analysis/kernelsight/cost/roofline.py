@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 from kernelsight.cost.reading import Reading
 from kernelsight.cost.totals import Total
 from kernelsight.gpus import Gpu
-from kernelsight.interpreter.trace import Work
-from kernelsight.kernels.counting import distinct_bytes
+from kernelsight.interpreter.core.trace import Work
+from kernelsight.kernels.indexing import distinct_bytes
 from kernelsight.kernels.launch import Launch
 from kernelsight.sizes import Dim
-from kernelsight.tensors.neural.attention import Causal
+from kernelsight.tensors.nn.functional.attention import Causal
 from kernelsight.tensors.tensor import Tensor
 
 # What runs in place of a precision that a GPU lacks.

@@ -7,29 +7,29 @@ import builtins
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from kernelsight.analyser import Analysis
-from kernelsight.analyser.arguments import symbolic_arguments
-from kernelsight.analyser.benchmark import benchmark_inputs, benchmark_model, is_benchmark
-from kernelsight.analyser.size_comments import declared_for
+from kernelsight.checking import Analysis
+from kernelsight.checking.arguments import symbolic_arguments
+from kernelsight.checking.benchmark import benchmark_inputs, benchmark_model, is_benchmark
+from kernelsight.checking.size_comments import declared_for
 from kernelsight.cost.execution import Setup
 from kernelsight.cost.holdings import Holdings
 from kernelsight.cost.specs import Request
-from kernelsight.interpreter.choices import force_deeply
-from kernelsight.interpreter.classes import Class, Instance
-from kernelsight.interpreter.containers import Dict
-from kernelsight.interpreter.descriptors import StaticMethod, function_of
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.invocation import invoke
-from kernelsight.interpreter.journal import UNBOUND
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.operations import attribute, call
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Val
+from kernelsight.interpreter.core.choices import force_deeply
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.invocation import invoke
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.operations import attribute, call
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Val
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.containers import Dict
+from kernelsight.interpreter.objects.descriptors import StaticMethod, function_of
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.results import UsageError
 from kernelsight.sizes import Facts, Kind, as_symbol
 from kernelsight.source.module import Module
-from kernelsight.tensors.layers.tree import is_module
+from kernelsight.tensors.nn.tree import is_module
 
 Action = Callable[[Frame, Setup], Val]
 

@@ -6,18 +6,18 @@ import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from kernelsight.analyser import Analyser
-from kernelsight.analyser.size_comments import declared_for
-from kernelsight.analyser.specs import parsed
-from kernelsight.analyser.targets import require_definition
+from kernelsight.checking import Analyser
+from kernelsight.checking.size_comments import declared_for
+from kernelsight.checking.specs import parsed
+from kernelsight.checking.targets import require_definition
 from kernelsight.cost import scenarios
 from kernelsight.cost.execution import execute
 from kernelsight.cost.kernels import by_site, launch_report
 from kernelsight.cost.report import CostReport
 from kernelsight.cost.reporter import Reporter
 from kernelsight.cost.specs import Request
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.values import Site
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.values import Site
 from kernelsight.results import UsageError
 from kernelsight.source.module import Module
 

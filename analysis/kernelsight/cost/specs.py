@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from kernelsight.analyser.specs import EXAMPLE, SpecReader, parsed
-from kernelsight.interpreter.values import Val
+from kernelsight.checking.specs import EXAMPLE, SpecReader, parsed
+from kernelsight.interpreter.core.values import Val
 from kernelsight.results import UsageError
 
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from kernelsight.cost.holdings import Place
 from kernelsight.cost.reading import Reading, is_named, summed
-from kernelsight.interpreter.trace import Work
-from kernelsight.kernels.counting import over_grid
+from kernelsight.interpreter.core.trace import Work
+from kernelsight.kernels.indexing import over_grid
 from kernelsight.kernels.launch import Launch
 from kernelsight.sizes import Dim
-from kernelsight.tensors.neural.attention import Causal
+from kernelsight.tensors.nn.functional.attention import Causal
 
 
 class Total(NamedTuple):

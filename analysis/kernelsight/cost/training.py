@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kernelsight.cost.holdings import Held
 from kernelsight.cost.reading import Reading, is_named, summed
 from kernelsight.cost.totals import Total
-from kernelsight.interpreter.trace import Work
+from kernelsight.interpreter.core.trace import Work
 from kernelsight.sizes import Dim
 from kernelsight.tensors.tensor import Storage, Tensor, numel
 

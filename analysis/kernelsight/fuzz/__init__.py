@@ -3,14 +3,14 @@
 Generating needs only the standard library. torch is imported when a graph is run, converted or shrunk.
 """
 
-from kernelsight.fuzz.draw import Draw
-from kernelsight.fuzz.generator import generate
-from kernelsight.fuzz.graph import Graph
-from kernelsight.fuzz.nodes import Node
-from kernelsight.fuzz.operators import OPERATORS
-from kernelsight.fuzz.plans import Call, Operator, Torch, call
-from kernelsight.fuzz.shrinking import shrink
-from kernelsight.fuzz.specs import Domain, ScalarSpec, TensorSpec
+from kernelsight.fuzz.graphs.draw import Draw
+from kernelsight.fuzz.graphs.generator import generate
+from kernelsight.fuzz.graphs.graph import Graph
+from kernelsight.fuzz.graphs.nodes import Node
+from kernelsight.fuzz.graphs.operators import OPERATORS
+from kernelsight.fuzz.graphs.plans import Call, Operator, Torch, call
+from kernelsight.fuzz.graphs.shrinking import shrink
+from kernelsight.fuzz.graphs.specs import Domain, ScalarSpec, TensorSpec
 
 __all__ = [
     "OPERATORS",

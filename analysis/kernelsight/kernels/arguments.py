@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.sequences import has_gap
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.values import Arguments, Site
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Arguments, Site
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.kernels import repairs
 
 # What NVIDIA's, AMD's and Intel's back ends take beside a kernel's own parameters.

@@ -5,23 +5,23 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from kernelsight.interpreter.choices import narrow
-from kernelsight.interpreter.conditions import Condition
-from kernelsight.interpreter.containers import Dict
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.journal import UNBOUND
-from kernelsight.interpreter.operations import call_with
-from kernelsight.interpreter.signals import Fault, Undecided
-from kernelsight.interpreter.unknowns import Opaque, name_size
-from kernelsight.interpreter.values import Arguments, Site, Val
+from kernelsight.interpreter.core.choices import narrow
+from kernelsight.interpreter.core.conditions import Condition
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.operations import call_with
+from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.unknowns import Opaque, name_size
+from kernelsight.interpreter.core.values import Arguments, Site, Val
+from kernelsight.interpreter.objects.containers import Dict
 from kernelsight.kernels.arguments import check_call
 from kernelsight.kernels.block import Block, Buffer, argument_block, literal_block
+from kernelsight.kernels.block_pointers import HostDescriptor
 from kernelsight.kernels.constants import Constexpr, as_constant, map_options, unwrapped
 from kernelsight.kernels.execution import Execution, Origin
-from kernelsight.kernels.forks import is_fork
 from kernelsight.kernels.kernel import Kernel
+from kernelsight.kernels.triton.forks import is_fork
 from kernelsight.kernels.tuning import Config, Heuristics, Meta
-from kernelsight.kernels.windows import HostDescriptor
 from kernelsight.sizes import Gap, Kind, Size
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from kernelsight.interpreter.choices import Merger
-from kernelsight.interpreter.conditions import Condition, Truth, unknown_truth
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.signals import Undecided
-from kernelsight.interpreter.unknowns import Opaque, name_size
-from kernelsight.interpreter.values import Repeat, Site, Val, Value
+from kernelsight.interpreter.core.choices import Merger
+from kernelsight.interpreter.core.conditions import Condition, Truth, unknown_truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Undecided
+from kernelsight.interpreter.core.unknowns import Opaque, name_size
+from kernelsight.interpreter.core.values import Repeat, Site, Val, Value
 from kernelsight.kernels.constants import may_be_block
 from kernelsight.kernels.lanes import LANES, MOST_AXES, rewritten
 from kernelsight.kernels.types import PointerType, float_type, integer_type, type_name

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from kernelsight.interpreter.arithmetic import COMPARISONS, binary
-from kernelsight.interpreter.choices import Choice, choose
-from kernelsight.interpreter.conditions import Truth
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.journal import UNBOUND
-from kernelsight.interpreter.truth import truth_of
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val, Value
+from kernelsight.interpreter.core.choices import Choice, choose
+from kernelsight.interpreter.core.conditions import Truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.truth import truth_of
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val, Value
+from kernelsight.interpreter.syntax.arithmetic import COMPARISONS, binary
 from kernelsight.sizes import Kind
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from typing import Literal, NamedTuple
 
-from kernelsight.interpreter.conditions import Condition, Truth, unknown_truth
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.journal import Cells
-from kernelsight.interpreter.signals import Undecided
-from kernelsight.interpreter.values import Site, Val
+from kernelsight.interpreter.core.conditions import Condition, Truth, unknown_truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.journal import Cells
+from kernelsight.interpreter.core.signals import Undecided
+from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.kernels.block import Block, Buffer, Dims
 from kernelsight.kernels.types import type_name
 from kernelsight.results import Related

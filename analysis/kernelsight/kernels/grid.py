@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from kernelsight.interpreter.containers import List
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Bound, Function
-from kernelsight.interpreter.operations import call_with
-from kernelsight.interpreter.partials import Partial
-from kernelsight.interpreter.sequences import has_gap
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.unknowns import as_dim
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.operations import call_with
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import as_dim
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.containers import List
+from kernelsight.interpreter.objects.functions import Bound, Function
+from kernelsight.interpreter.objects.partials import Partial
+from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.kernels.block import Dims
 from kernelsight.kernels.tuning import Meta
 from kernelsight.sizes import fresh, is_dim

@@ -6,20 +6,20 @@ import ast
 from copy import copy
 from functools import cached_property
 
-from kernelsight.interpreter.containers import Dict
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.invocation import can_enter, invoke
-from kernelsight.interpreter.journal import UNBOUND
-from kernelsight.interpreter.library import LIBRARY, External
-from kernelsight.interpreter.sequences import items_of
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Native, Val, Value
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.invocation import can_enter, invoke
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.library import LIBRARY, External
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Native, Val, Value
+from kernelsight.interpreter.objects.containers import Dict
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.interpreter.objects.sequences import items_of
 from kernelsight.kernels.arguments import check_call
 from kernelsight.kernels.constants import unwrapped
-from kernelsight.kernels.dialect import TRITON
 from kernelsight.kernels.execution import Execution
+from kernelsight.kernels.triton.dialect import TRITON
 from kernelsight.kernels.tuning import Heuristics, Tuner, make_tuner
 from kernelsight.tensors.dtypes import DType
 

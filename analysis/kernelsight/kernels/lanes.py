@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from kernelsight.interpreter.conditions import Condition, Truth, both, negate
+from kernelsight.interpreter.core.conditions import Condition, Truth, both, negate
 from kernelsight.sizes import Dim, Kind, Symbol
 
 MOST_AXES = 8

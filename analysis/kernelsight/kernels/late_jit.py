@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.library import External
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.library import External
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.source.module import Module, per_module
 

@@ -6,22 +6,22 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from kernelsight.interpreter.branching import explore
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.invocation import invoke
-from kernelsight.interpreter.signals import Fault, OutOfSteps, Raised, Undecided
-from kernelsight.interpreter.trace import Work
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Site, Val, Value, is_constant
+from kernelsight.interpreter.core.branching import explore
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.invocation import invoke
+from kernelsight.interpreter.core.signals import Fault, OutOfSteps, Raised, Undecided
+from kernelsight.interpreter.core.trace import Work
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Site, Val, Value, is_constant
 from kernelsight.kernels.binding import Bound, bind, device_values
 from kernelsight.kernels.block import Dims
-from kernelsight.kernels.counting import rough
-from kernelsight.kernels.dialect import TRITON
+from kernelsight.kernels.checks import find_silent_faults, shared_memory
 from kernelsight.kernels.execution import Execution
-from kernelsight.kernels.faults import find_silent_faults, shared_memory
-from kernelsight.kernels.forks import is_fork
 from kernelsight.kernels.grid import grid_of
+from kernelsight.kernels.indexing import rough
 from kernelsight.kernels.kernel import Kernel
+from kernelsight.kernels.triton.dialect import TRITON
+from kernelsight.kernels.triton.forks import is_fork
 from kernelsight.kernels.tuning import Config, Tuner, worth_checking
 from kernelsight.results import Diagnostic
 from kernelsight.sizes import Dim, Facts, Kind, Size, Symbol, fresh, product

@@ -7,8 +7,8 @@ import operator as python
 from collections.abc import Callable
 from typing import Final
 
-from kernelsight.interpreter.conditions import Condition, Truth
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.conditions import Condition, Truth
+from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels.block import Block, Padding
 from kernelsight.kernels.lanes import LANE_SET, LANES, conjuncts, slack_of
 from kernelsight.sizes import Kind, Symbol, symbols_of

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.values import Site
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.values import Site
 from kernelsight.results import Edit, Fix, Span
 from kernelsight.source.module import Module
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import ast
 from math import gcd
 
-from kernelsight.interpreter.containers import List
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.signals import Fault, Undecided
-from kernelsight.interpreter.unknowns import as_dim
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.unknowns import as_dim
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.containers import List
 from kernelsight.kernels import repairs
 from kernelsight.kernels.block import Block, Dims
 from kernelsight.kernels.execution import execution_of
-from kernelsight.kernels.forks import is_fork
+from kernelsight.kernels.triton.forks import is_fork
 from kernelsight.sizes import Dim, Gap, Size, exact_quotient, fresh, pretty, product, show_shape
 
 MOST_ELEMENTS = 2**20

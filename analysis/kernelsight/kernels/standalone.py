@@ -5,16 +5,16 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.invocation import invoke
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.invocation import invoke
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels.block import Block, argument_block
-from kernelsight.kernels.counting import per_program
-from kernelsight.kernels.dialect import TRITON
 from kernelsight.kernels.execution import Execution
+from kernelsight.kernels.indexing import per_program
 from kernelsight.kernels.kernel import Kernel
+from kernelsight.kernels.triton.dialect import TRITON
 from kernelsight.kernels.tuning import Tuner, names_in
 from kernelsight.sizes import Kind
 from kernelsight.source.module import Module, per_module

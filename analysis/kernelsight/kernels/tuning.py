@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from kernelsight.interpreter.choices import Choice, Merger, element_of
-from kernelsight.interpreter.containers import Dict, presence
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.sequences import items_of
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Site, Val, Value, is_constant
+from kernelsight.interpreter.core.choices import Choice, Merger, element_of
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Site, Val, Value, is_constant
+from kernelsight.interpreter.objects.containers import Dict, presence
+from kernelsight.interpreter.objects.sequences import items_of
 from kernelsight.sizes import Gap
 
 MOST_CHECKED_CONFIGS = 6

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from math import isfinite
 
-from kernelsight.interpreter.conditions import unknown_truth
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.values import Native, Val, Value
+from kernelsight.interpreter.core.conditions import unknown_truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.values import Native, Val, Value
 from kernelsight.tensors.dtypes import BOOL, DTYPES, FLOAT32, INT32, INT64, DType
 
 FLOAT16, BFLOAT16, FLOAT64, UINT32 = (DTYPES[name] for name in ("float16", "bfloat16", "float64", "uint32"))

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Protocol, TypeVar, cast
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.values import Site, Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.source.module import Module, per_module
 
 READ_WHOLE_FILE = "read the whole file"

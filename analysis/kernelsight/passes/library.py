@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from kernelsight.interpreter.library import LIBRARY, unknown_call
-from kernelsight.interpreter.values import Native
-from kernelsight.passes.fx_value import FxValue
-from kernelsight.passes.graph import Graph
-from kernelsight.passes.values import EdgeProgramManager, ExportedProgram, GraphModule
+from kernelsight.interpreter.core.library import LIBRARY, unknown_call
+from kernelsight.interpreter.core.values import Native
+from kernelsight.passes.graph.fx_value import FxValue
+from kernelsight.passes.graph.graph import Graph
+from kernelsight.passes.graph.values import EdgeProgramManager, ExportedProgram, GraphModule
 
-FX_MODEL = Path(__file__).absolute().parent / "models" / "fx.py"
+FX_MODEL = Path(__file__).absolute().parent / "stubs" / "fx.py"
 EXIR_MODEL = FX_MODEL.with_name("exir.py")
 
 _FX_CLASSES = {

@@ -6,13 +6,13 @@ import ast
 import re
 from collections.abc import Iterable
 
-from kernelsight.passes.edits import EDIT
-from kernelsight.passes.history import HISTORY
+from kernelsight.passes.graph.edits import EDIT
+from kernelsight.passes.graph.history import HISTORY
 from kernelsight.passes.operators.definitions import DEFINES, NEIGHBOURS
 from kernelsight.passes.operators.handlers import LOOKUPS
 from kernelsight.passes.operators.narrowing import HOLDERS
 from kernelsight.passes.operators.uses import APPLIED, EMITTED, MATCHED, READ, Noted, notes_of
-from kernelsight.passes.signs import imports_fx, may_have_passes
+from kernelsight.passes.prefilter import imports_fx, may_have_passes
 from kernelsight.source.module import Module
 
 PRIVATE_NOTES = frozenset({EDIT, HISTORY, HOLDERS, LOOKUPS, NEIGHBOURS, EMITTED, MATCHED, READ})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
-from kernelsight.interpreter.values import Site
+from kernelsight.interpreter.core.values import Site
 from kernelsight.passes.code import enclosing, parent
 from kernelsight.results import Edit, Fix, Span
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Mapping, Sequence
 
-from kernelsight.analyser import Entry
+from kernelsight.checking import Entry
 from kernelsight.cost.abbreviations import window_sizes
 from kernelsight.cost.execution import assumptions
 from kernelsight.cost.holdings import Holdings
@@ -17,15 +17,15 @@ from kernelsight.cost.roofline import demand_of
 from kernelsight.cost.summary import summary
 from kernelsight.cost.text import bound_lines, notes
 from kernelsight.cost.totals import Ledger
-from kernelsight.interpreter.choices import force_deeply
-from kernelsight.interpreter.classes import Instance
-from kernelsight.interpreter.labels import describe_sizes
-from kernelsight.interpreter.run import Sighting
-from kernelsight.interpreter.trace import Work
+from kernelsight.interpreter.core.choices import force_deeply
+from kernelsight.interpreter.core.labels import describe_sizes
+from kernelsight.interpreter.core.run import Sighting
+from kernelsight.interpreter.core.trace import Work
+from kernelsight.interpreter.objects.classes import Instance
 from kernelsight.kernels.execution import Access, Place
 from kernelsight.presentation.pointing import Pointed
 from kernelsight.presentation.views import Views, is_concrete, label_of
-from kernelsight.tensors.layers.tree import is_module
+from kernelsight.tensors.nn.tree import is_module
 from kernelsight.tensors.tensor import Tensor
 
 MOST_TITLE = 40

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kernelsight.analyser import Analysis
+from kernelsight.checking import Analysis
 from kernelsight.presentation.views import label_of, views_of
 from kernelsight.results import ShapeHint
 

@@ -6,15 +6,15 @@ import ast
 import re
 from weakref import WeakKeyDictionary
 
-from kernelsight.analyser import Analyser, Analysis
+from kernelsight.checking import Analyser, Analysis
 from kernelsight.cost import CostReport
 from kernelsight.cost.kernels import by_site
 from kernelsight.cost.reporter import Reporter
 from kernelsight.cost.summary import summary
 from kernelsight.cost.text import bound_lines, details, notes, wrap_note
-from kernelsight.interpreter.choices import force
-from kernelsight.interpreter.classes import Class
-from kernelsight.interpreter.functions import Function
+from kernelsight.interpreter.core.choices import force
+from kernelsight.interpreter.objects.classes import Class
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.operators import Operator
 from kernelsight.passes.pipelines import Survey
 from kernelsight.passes.pipelines.names import Names

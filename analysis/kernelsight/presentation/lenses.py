@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kernelsight.analyser import Analyser, Analysis
-from kernelsight.analyser.targets import definitions_of, require_definition
+from kernelsight.checking import Analyser, Analysis
+from kernelsight.checking.targets import definitions_of, require_definition
 from kernelsight.cost.reporter import Reporter
 from kernelsight.cost.text import one_line
 from kernelsight.results import Definition, Lens, UsageError

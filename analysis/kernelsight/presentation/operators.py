@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import re
 
-from kernelsight.analyser import Analysis
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.values import Val
+from kernelsight.checking import Analysis
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.values import Val
 from kernelsight.passes.operators import (
     Argument,
     Namespace,

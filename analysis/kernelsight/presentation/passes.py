@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from kernelsight.analyser import Analyser
-from kernelsight.interpreter.classes import Class
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.values import Val
+from kernelsight.checking import Analyser
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.classes import Class
 from kernelsight.passes.code import callee_of
 from kernelsight.passes.operators import Operator, emitted_operators, matched_operators
 from kernelsight.passes.pipelines import Survey

@@ -8,10 +8,10 @@ from collections import defaultdict
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from kernelsight.analyser import Analysis, Entry
-from kernelsight.interpreter.choices import force
-from kernelsight.interpreter.labels import describe
-from kernelsight.interpreter.run import Sighting
+from kernelsight.checking import Analysis, Entry
+from kernelsight.interpreter.core.choices import force
+from kernelsight.interpreter.core.labels import describe
+from kernelsight.interpreter.core.run import Sighting
 from kernelsight.kernels.block import Block
 from kernelsight.sizes import Facts
 from kernelsight.source.module import Module

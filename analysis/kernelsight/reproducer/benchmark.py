@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from kernelsight.analyser import Analyser
+from kernelsight.checking import Analyser
 from kernelsight.cost import CostReport, cost_reports
 from kernelsight.reproducer.script import Main
 from kernelsight.results import UsageError

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val
 from kernelsight.reproducer import guesses
 from kernelsight.reproducer.definitions import annotation_of, parameters_of
 from kernelsight.reproducer.evidence import CallCase, array_of

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from kernelsight.analyser import Analyser
 from kernelsight.callgraph.mentions import Mentions
-from kernelsight.interpreter.library import External
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Site, Val, is_constant
+from kernelsight.checking import Analyser
+from kernelsight.interpreter.core.library import External
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Site, Val, is_constant
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.sizes import Dim, Facts, Shape, as_symbol, product, symbols_of

@@ -4,7 +4,7 @@ import ast
 import textwrap
 from dataclasses import replace
 
-from kernelsight.analyser import Analyser, Analysis
+from kernelsight.checking import Analyser, Analysis
 from kernelsight.reproducer import benchmark, preludes, subjects
 from kernelsight.reproducer.calls import Caller
 from kernelsight.reproducer.definitions import library_bases, method_of
@@ -18,8 +18,8 @@ from kernelsight.reproducer.layers.writing import write_layer
 from kernelsight.reproducer.passes.application import is_pass
 from kernelsight.reproducer.passes.backend_operators import with_backend_operators
 from kernelsight.reproducer.passes.writing import write_pass
-from kernelsight.reproducer.plumbing import LightOrigins, with_optional_imports
 from kernelsight.reproducer.script import RESERVED, Main, assemble
+from kernelsight.reproducer.stand_ins import LightOrigins, with_optional_imports
 from kernelsight.results import Reproducer, ReproducerOptions, UsageError
 from kernelsight.slicing.origins import Defined, External, Symbol
 from kernelsight.slicing.pieces import is_kernel

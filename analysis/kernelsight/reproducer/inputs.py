@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val, is_constant
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val, is_constant
 from kernelsight.reproducer import guesses
 from kernelsight.reproducer.evidence import Array, library_name
 from kernelsight.reproducer.kernels.parameter_uses import Use

@@ -5,11 +5,11 @@ import random
 import re
 from collections.abc import Iterable, Mapping
 
-from kernelsight.interpreter.choices import Choice, narrow
-from kernelsight.interpreter.conditions import Condition, Truth, assume, decide, negate
-from kernelsight.interpreter.journal import UNBOUND
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val, is_constant
+from kernelsight.interpreter.core.choices import Choice, narrow
+from kernelsight.interpreter.core.conditions import Condition, Truth, assume, decide, negate
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val, is_constant
 from kernelsight.sizes import (
     Apply,
     Atom,

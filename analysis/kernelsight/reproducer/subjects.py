@@ -6,10 +6,10 @@ import ast
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
-from kernelsight.analyser import Analysis
-from kernelsight.analyser.checker import findings_of
-from kernelsight.analyser.targets import require_definition
-from kernelsight.interpreter.values import is_constant
+from kernelsight.checking import Analysis
+from kernelsight.checking.checker import findings_of
+from kernelsight.checking.targets import require_definition
+from kernelsight.interpreter.core.values import is_constant
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.results import Diagnostic, Span, UsageError
 from kernelsight.source.module import Module

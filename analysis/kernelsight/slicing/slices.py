@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from kernelsight.analyser.targets import require_definition
+from kernelsight.checking.targets import require_definition
 from kernelsight.results import UsageError
 from kernelsight.slicing.origins import Defined, External, Origins, Symbol
 from kernelsight.slicing.pieces import Collector, Piece

@@ -1,5 +1,5 @@
 """PyTorch: tensors as values, and one rule for each operation. Importing this package registers them."""
 
-from kernelsight.tensors import dtypes, layers, operations, tensor
+from kernelsight.tensors import dtypes, nn, operations, tensor
 
-__all__ = ["dtypes", "layers", "operations", "tensor"]
+__all__ = ["dtypes", "nn", "operations", "tensor"]

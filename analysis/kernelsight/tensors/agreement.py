@@ -5,8 +5,8 @@ from __future__ import annotations
 from math import gcd
 from typing import NamedTuple
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.signals import Fault
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Fault
 from kernelsight.results import Severity
 from kernelsight.sizes import (
     Dim,

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import re
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.sequences import has_gap
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.sizes import Dim, Kind, Rest, as_symbol, fresh
 from kernelsight.tensors.agreement import DeclaredSymbol, agree_shapes
 from kernelsight.tensors.dtypes import DTYPES, Category, DType

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from kernelsight.interpreter.conditions import unknown_truth
-from kernelsight.interpreter.containers import List
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY, call_rule
-from kernelsight.interpreter.operations import call_with
-from kernelsight.interpreter.sequences import item_at, length
-from kernelsight.interpreter.signals import Fault, Undecided
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Repeat, Val
+from kernelsight.interpreter.core.conditions import unknown_truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY, call_rule
+from kernelsight.interpreter.core.operations import call_with
+from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Repeat, Val
+from kernelsight.interpreter.objects.containers import List
+from kernelsight.interpreter.objects.sequences import item_at, length
 from kernelsight.sizes import Dim, Kind, Rest, fresh, is_dim
 from kernelsight.tensors.axes import UnknownShape
 from kernelsight.tensors.calls import Call, is_sequence
-from kernelsight.tensors.environment import DEVICE
 from kernelsight.tensors.layout import stride_symbol, strides_of
+from kernelsight.tensors.ops.environment import DEVICE
 from kernelsight.tensors.registration import operation
 from kernelsight.tensors.tensor import PROPERTIES, Tensor, numel, presume_tensor, tensor_behind
 

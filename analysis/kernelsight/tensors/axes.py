@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.sequences import MOST_EXPOSED, expose, has_gap
-from kernelsight.interpreter.signals import Fault, Undecided
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.sequences import MOST_EXPOSED, expose, has_gap
 from kernelsight.sizes import Dim, Kind, Rest, Shape, as_symbol, show_shape
 from kernelsight.sizes.shapes import RankSymbol
 

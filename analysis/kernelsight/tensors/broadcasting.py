@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.sequences import expose
-from kernelsight.interpreter.signals import Fault
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.objects.sequences import expose
 from kernelsight.sizes import Dim, Kind, Rest, Shape, Size, at_defaults, bounds, fresh, pretty, show_shape
 from kernelsight.tensors.agreement import Conflict, better, conflict, kinds_in
 from kernelsight.tensors.axes import ranked

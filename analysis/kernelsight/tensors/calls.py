@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.sequences import forced_items
-from kernelsight.interpreter.signals import Fault, Undecided
-from kernelsight.interpreter.unknowns import Opaque, as_dim
-from kernelsight.interpreter.values import Val, Value
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.unknowns import Opaque, as_dim
+from kernelsight.interpreter.core.values import Val, Value
+from kernelsight.interpreter.objects.sequences import forced_items
 from kernelsight.sizes import Dim, Gap, Kind, Rest, Shape, fresh, show_shape
 from kernelsight.tensors.axes import Dims, locate, split_last, with_rank
 from kernelsight.tensors.dtypes import DType

@@ -7,10 +7,10 @@ import struct
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 
-from kernelsight.interpreter.containers import List
-from kernelsight.interpreter.values import Val
-from kernelsight.tensors.arrays import MOST_KNOWN, Numbers, is_number
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.containers import List
 from kernelsight.tensors.calls import Call, is_sequence
+from kernelsight.tensors.foreign.numpy_sizes import MOST_KNOWN, Numbers, is_number
 from kernelsight.tensors.registration import FOLLOWERS
 from kernelsight.tensors.tensor import Tensor
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Literal
 
-from kernelsight.interpreter.choices import Merger
-from kernelsight.interpreter.conditions import Condition, negate
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.values import Val, Value
+from kernelsight.interpreter.core.choices import Merger
+from kernelsight.interpreter.core.conditions import Condition, negate
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.values import Val, Value
 from kernelsight.sizes import Dim, Kind, fresh
 
 Category = Literal["bool", "uint", "int", "float", "complex"]

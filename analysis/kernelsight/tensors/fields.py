@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from kernelsight.interpreter.choices import Merger
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.operations import subscript
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.values import Val, Value
+from kernelsight.interpreter.core.choices import Merger
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.operations import subscript
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Val, Value
 from kernelsight.tensors.tuple_misuse import check_use
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.signals import Fault
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
 from kernelsight.sizes import Dim, Kind, Rest, Shape, at_defaults, pretty
 from kernelsight.tensors.agreement import COINCIDENCE, Conflict, agree, conflict, is_vague, kinds_in
 from kernelsight.tensors.axes import may_overlap, ranked

@@ -1,15 +1,13 @@
 """Importing this module registers the rule of every tensor operation."""
 
-from kernelsight.tensors import (
+from kernelsight.tensors import attributes, contents, tables
+from kernelsight.tensors.foreign import einops, numpy_float64
+from kernelsight.tensors.ops import (
     activations,
-    attributes,
     batching,
-    contents,
     conversion,
     creation,
     custom_operators,
-    double_arrays,
-    einops,
     einsum,
     elementwise,
     environment,
@@ -24,7 +22,6 @@ from kernelsight.tensors import (
     reductions,
     reshaping,
     splitting,
-    tables,
     views,
 )
 
@@ -36,7 +33,6 @@ __all__ = [
     "conversion",
     "creation",
     "custom_operators",
-    "double_arrays",
     "einops",
     "einsum",
     "elementwise",
@@ -47,6 +43,7 @@ __all__ = [
     "joining",
     "linear_algebra",
     "loaders",
+    "numpy_float64",
     "ordering",
     "products",
     "reductions",

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.signals import Fault
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Fault
 from kernelsight.sizes import Rest, at_defaults, pretty
 from kernelsight.tensors.agreement import is_vague
 from kernelsight.tensors.tensor import Tensor

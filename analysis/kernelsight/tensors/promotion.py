@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Val
 from kernelsight.sizes import Size
 from kernelsight.tensors.dtypes import BOOL, DTYPES, FLOAT32, INT64, DType
 from kernelsight.tensors.tensor import Tensor

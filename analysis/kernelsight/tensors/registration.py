@@ -11,12 +11,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from kernelsight.interpreter.choices import force_deeply
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import CO_VARKEYWORDS, LIBRARY, Operation
-from kernelsight.interpreter.signals import Fault, Undecided
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Val
+from kernelsight.interpreter.core.choices import force_deeply
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import CO_VARKEYWORDS, LIBRARY, Operation
+from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.sizes import Rest
 from kernelsight.tensors.axes import UnknownShape, may_overlap
 from kernelsight.tensors.calls import Call

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from kernelsight.interpreter.unknowns import Opaque, as_dim
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.unknowns import Opaque, as_dim
+from kernelsight.interpreter.core.values import Val
 from kernelsight.sizes import Dim, Facts, Kind, Size, at_defaults, bounds, cdiv, fresh, minimum
 from kernelsight.tensors.agreement import kinds_in
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.operations import call_with
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.operations import call_with
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.sizes import Kind, fresh
 from kernelsight.tensors.dtypes import FLOAT32
 from kernelsight.tensors.tensor import Tensor

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from kernelsight.interpreter.choices import Merger
-from kernelsight.interpreter.conditions import Condition
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY, External, call_rule, unknown_call
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Val, Value
+from kernelsight.interpreter.core.choices import Merger
+from kernelsight.interpreter.core.conditions import Condition
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY, External, call_rule, unknown_call
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Val, Value
 from kernelsight.sizes import Dim, Facts, Kind, Rest, Shape, product, show_shape
 from kernelsight.tensors.dtypes import DType
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Val
 from kernelsight.tensors.tensor import PROPERTIES, Tensor
 
 # Named tuples of torch have fields of these names.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import accumulate, pairwise
 from operator import mul
 
-from kernelsight.interpreter.frame import Frame
+from kernelsight.interpreter.core.frame import Frame
 from kernelsight.sizes import Dim, exact_quotient
 from kernelsight.tensors.axes import Dims
 from kernelsight.tensors.layout import are_known

@@ -8,7 +8,7 @@
 
 from collections.abc import Sequence
 
-from kernelsight.interpreter.frame import Frame
+from kernelsight.interpreter.core.frame import Frame
 from kernelsight.passes.operators import emitting, reading  # noqa: F401 - register their checks
 from kernelsight.passes.operators.definitions import schema_of
 from kernelsight.passes.operators.dialects import check_applied_passes
@@ -29,7 +29,7 @@ from kernelsight.passes.operators.uses import (
     matched_operators,
 )
 from kernelsight.passes.operators.values import Namespace, Operator
-from kernelsight.passes.signs import may_have_passes
+from kernelsight.passes.prefilter import may_have_passes
 
 __all__ = [
     "Argument",

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from kernelsight.interpreter.frame import Frame
+from kernelsight.interpreter.core.frame import Frame
 from kernelsight.passes.code import file_of, last_name, nodes_in
 from kernelsight.passes.operators.schemas import Schema, overloads_of, parse_schema, table_version
 from kernelsight.passes.operators.values import Operator

@@ -6,14 +6,14 @@ import ast
 import re
 from collections.abc import Sequence
 
-from kernelsight.interpreter.classes import Class, Instance
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.values import Arguments, Site, Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Arguments, Site, Val
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import last_name, mentions, whole_file
-from kernelsight.passes.fx_value import FxValue
+from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.operators.matching import place_of
 from kernelsight.passes.operators.narrowing import holders, possible_operators, table_items
 from kernelsight.passes.operators.schemas import overloads_of

@@ -6,14 +6,14 @@ import ast
 import re
 from difflib import get_close_matches
 
-from kernelsight.interpreter.containers import Dict, List, presence
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Bound, Function
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.sequences import has_gap
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Native, Site, Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Native, Site, Val
+from kernelsight.interpreter.objects.containers import Dict, List, presence
+from kernelsight.interpreter.objects.functions import Bound, Function
+from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.passes.code import (
     around,
     last_name,
@@ -23,8 +23,8 @@ from kernelsight.passes.code import (
     whole_file,
     written_argument,
 )
-from kernelsight.passes.fx_value import FxValue
-from kernelsight.passes.history import history_of, report_unless_repaired
+from kernelsight.passes.graph.fx_value import FxValue
+from kernelsight.passes.graph.history import history_of, report_unless_repaired
 from kernelsight.passes.operators.definitions import TORCH_NAMESPACES, schema_of, table_age
 from kernelsight.passes.operators.dialects import check_emitted_dialect
 from kernelsight.passes.operators.narrowing import holder_of, possible_operators

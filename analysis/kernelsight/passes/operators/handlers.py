@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from functools import partial
 
-from kernelsight.interpreter.branching import explore
-from kernelsight.interpreter.conditions import decide
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Bound, Function
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.operations import call
-from kernelsight.interpreter.values import Arguments, Val
+from kernelsight.interpreter.core.branching import explore
+from kernelsight.interpreter.core.conditions import decide
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.operations import call
+from kernelsight.interpreter.core.values import Arguments, Val
+from kernelsight.interpreter.objects.functions import Bound, Function
 from kernelsight.passes.operators.values import Operator
 
 LOOKUPS = "tables looked up by a target"

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 import re
 
-from kernelsight.interpreter.conditions import Condition, negate
-from kernelsight.interpreter.containers import List
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY, External
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Repeat, Site, Val
+from kernelsight.interpreter.core.conditions import Condition, negate
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY, External
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Repeat, Site, Val
+from kernelsight.interpreter.objects.containers import List
 from kernelsight.passes.code import Code, nodes_in, whole_file
 from kernelsight.passes.operators.definitions import known_overloads
 from kernelsight.passes.operators.narrowing import holder_of, holders, restrict, table_items

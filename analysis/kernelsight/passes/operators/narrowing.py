@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from kernelsight.interpreter.conditions import Truth
-from kernelsight.interpreter.containers import Dict, List
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.conditions import Truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.passes.operators.values import Operator
 
 HOLDERS = "holders of a target"

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ast
 
-from kernelsight.interpreter.classes import Instance
-from kernelsight.interpreter.conditions import Truth, decide, unknown_truth
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Bound, Function
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.operations import attribute
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Repeat, Site, Val
+from kernelsight.interpreter.core.conditions import Truth, decide, unknown_truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.operations import attribute
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Repeat, Site, Val
+from kernelsight.interpreter.objects.classes import Instance
+from kernelsight.interpreter.objects.functions import Bound, Function
 from kernelsight.passes.code import (
     last_name,
     mentioned_around,
@@ -22,8 +22,8 @@ from kernelsight.passes.code import (
     whole_file,
     written_argument,
 )
-from kernelsight.passes.fx_value import KINDS, FxValue, kind_of_class
-from kernelsight.passes.history import Holder, history_of, holder_of, report_in_helper
+from kernelsight.passes.graph.fx_value import KINDS, FxValue, kind_of_class
+from kernelsight.passes.graph.history import Holder, history_of, holder_of, report_in_helper
 from kernelsight.passes.operators.matching import matched
 from kernelsight.passes.operators.narrowing import possible_operators, restrict, table_items, watch
 from kernelsight.passes.operators.values import Operator

@@ -5,16 +5,16 @@ from __future__ import annotations
 import ast
 from difflib import get_close_matches
 
-from kernelsight.interpreter.conditions import compare_sizes, decide, unknown_truth
-from kernelsight.interpreter.containers import Dict, List
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY, Method
-from kernelsight.interpreter.sequences import items_of, length
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Repeat, Site, Val
+from kernelsight.interpreter.core.conditions import compare_sizes, decide, unknown_truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY, Method
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Repeat, Site, Val
+from kernelsight.interpreter.objects.containers import Dict, List
+from kernelsight.interpreter.objects.sequences import items_of, length
 from kernelsight.passes.code import around, last_name, mentioned_around, nodes_in, parent, peek, whole_file
-from kernelsight.passes.history import report_in_helper
+from kernelsight.passes.graph.history import report_in_helper
 from kernelsight.passes.operators.definitions import schema_of, table_age
 from kernelsight.passes.operators.handlers import LOOKUPS
 from kernelsight.passes.operators.matching import matched

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import External
-from kernelsight.interpreter.program import ModuleValue
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.values import Site, Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import External
+from kernelsight.interpreter.core.program import ModuleValue
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.passes.code import children, last_name
 from kernelsight.passes.operators.definitions import (
     TORCH_NAMESPACES,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
 
-from kernelsight.interpreter.values import Site
+from kernelsight.interpreter.core.values import Site
 from kernelsight.passes.operators.schemas import Argument, Schema
 from kernelsight.passes.operators.values import Operator
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import cache
 from typing import Literal
 
-from kernelsight.interpreter.conditions import Condition, Truth, negate
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.library import LIBRARY, External
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.conditions import Condition, Truth, negate
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY, External
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val
 from kernelsight.passes.operators.schemas import Schema, overloads_of
 
 OperatorDialect = Literal["aten", "edge"]

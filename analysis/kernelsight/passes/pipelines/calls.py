@@ -5,24 +5,24 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
-from kernelsight.interpreter.classes import Class, Instance
-from kernelsight.interpreter.descriptors import function_of
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Bound, Function
-from kernelsight.interpreter.library import LIBRARY, External, Method
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Arguments, Val
-from kernelsight.passes.annotations import is_result_class, result_levels
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY, External, Method
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Val
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.descriptors import function_of
+from kernelsight.interpreter.objects.functions import Bound, Function
 from kernelsight.passes.code import mentions, nodes_in, stores_of, whole_file, written_argument
-from kernelsight.passes.edits import record_edit
-from kernelsight.passes.fx_value import with_article
-from kernelsight.passes.history import note_at
+from kernelsight.passes.contracts.annotations import is_result_class, result_levels
+from kernelsight.passes.graph.edits import record_edit
+from kernelsight.passes.graph.fx_value import with_article
+from kernelsight.passes.graph.history import note_at
+from kernelsight.passes.graph.values import LEVELS, EdgeProgramManager, ExportedProgram, GraphModule
 from kernelsight.passes.pipelines.declared import annotated_parameters, declared_demand
 from kernelsight.passes.pipelines.demands import Demand, check_pass, check_passes, passes_in
 from kernelsight.passes.pipelines.discards import check_kept
 from kernelsight.passes.pipelines.levels import derives, level_of, name_of, only_rebuilds, rewrites_operators
-from kernelsight.passes.values import LEVELS, EdgeProgramManager, ExportedProgram, GraphModule
 
 _EDGE = Demand("", (GraphModule, ExportedProgram, EdgeProgramManager), by_base=True)
 _TRANSFORM = "EdgeProgramManager.transform"

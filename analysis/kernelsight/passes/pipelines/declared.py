@@ -6,13 +6,13 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kernelsight.interpreter.classes import Class
-from kernelsight.interpreter.functions import Function
+from kernelsight.interpreter.objects.classes import Class
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import Code, last_name, once_per_code
-from kernelsight.passes.fx_value import KINDS
+from kernelsight.passes.graph.fx_value import KINDS
+from kernelsight.passes.graph.values import LEVELS
 from kernelsight.passes.pipelines.demands import Demand
 from kernelsight.passes.pipelines.levels import Level, level_of
-from kernelsight.passes.values import LEVELS
 
 _SEQUENCES = frozenset({"list", "List", "Sequence", "Iterable", "Collection", "tuple", "Tuple"})
 _MAPPINGS = frozenset({"dict", "Dict", "Mapping"})

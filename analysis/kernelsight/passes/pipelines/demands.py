@@ -6,20 +6,20 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from kernelsight.interpreter.classes import Class, Instance
-from kernelsight.interpreter.containers import Dict, List
-from kernelsight.interpreter.descriptors import function_of
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.values import Repeat, Site, Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Repeat, Site, Val
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.containers import Dict, List
+from kernelsight.interpreter.objects.descriptors import function_of
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import callee_of, last_name
-from kernelsight.passes.fx_value import with_article
-from kernelsight.passes.history import note_at
+from kernelsight.passes.graph.fx_value import with_article
+from kernelsight.passes.graph.history import note_at
+from kernelsight.passes.graph.values import EdgeProgramManager, ExportedProgram, GraphModule
 from kernelsight.passes.pipelines.levels import Level, class_of, derives, level_of, name_of
 from kernelsight.passes.pipelines.syntax import syntax_of
-from kernelsight.passes.values import EdgeProgramManager, ExportedProgram, GraphModule
 from kernelsight.results import Fix, Severity
 
 _MOST_NESTING = 4

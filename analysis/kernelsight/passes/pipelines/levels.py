@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ast
 
-from kernelsight.interpreter.classes import Class, Instance
-from kernelsight.interpreter.descriptors import function_of
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.library import LIBRARY
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.descriptors import function_of
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import last_name, nodes_in, stores_of
-from kernelsight.passes.contracts import contract_of, parameter_level
-from kernelsight.passes.dispatch import stores_on_self
-from kernelsight.passes.fx_value import FxValue
+from kernelsight.passes.contracts.bases import contract_of, parameter_level
+from kernelsight.passes.contracts.dispatch import stores_on_self
+from kernelsight.passes.graph.fx_value import FxValue
 
 Level = type[FxValue]
 _RETRACERS = frozenset({"ExportPass", "_ExportPassBase", "Transformer"})

@@ -6,12 +6,12 @@ import ast
 import builtins
 import re
 
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.journal import UNBOUND
-from kernelsight.interpreter.operations import attribute
-from kernelsight.interpreter.program import STATEMENT_STEPS, ModuleValue, Program
-from kernelsight.interpreter.run import Run
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.operations import attribute
+from kernelsight.interpreter.core.program import STATEMENT_STEPS, ModuleValue, Program
+from kernelsight.interpreter.core.run import Run
+from kernelsight.interpreter.core.values import Val
 from kernelsight.passes.pipelines.syntax import syntax_of
 from kernelsight.source.module import Module
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from kernelsight.interpreter.classes import Class
-from kernelsight.interpreter.descriptors import function_of
-from kernelsight.interpreter.functions import Bound, Function
-from kernelsight.interpreter.library import External
-from kernelsight.interpreter.values import Site, Val
+from kernelsight.interpreter.core.library import External
+from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.interpreter.objects.classes import Class
+from kernelsight.interpreter.objects.descriptors import function_of
+from kernelsight.interpreter.objects.functions import Bound, Function
 from kernelsight.passes.code import Code, callee_of, file_of, last_name, nodes_in, once_per_code
 from kernelsight.passes.pipelines.names import Names
 from kernelsight.passes.pipelines.syntax import syntax_of

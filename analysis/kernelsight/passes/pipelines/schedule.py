@@ -7,11 +7,11 @@ import re
 from collections import Counter
 from difflib import get_close_matches
 
-from kernelsight.interpreter.classes import Class
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.signals import Fault
-from kernelsight.interpreter.values import Site, Val
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.interpreter.objects.classes import Class
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import callee_of
 from kernelsight.passes.pipelines.levels import level_of
 from kernelsight.passes.pipelines.names import Names

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.values import Val
 from kernelsight.passes.code import callee_of
 from kernelsight.passes.pipelines.names import Names
 from kernelsight.passes.pipelines.registries import Registration, is_same, registration_in
 from kernelsight.passes.pipelines.syntax import Listing
-from kernelsight.passes.signs import may_have_passes
+from kernelsight.passes.prefilter import may_have_passes
 from kernelsight.source.index import Index
 from kernelsight.source.module import Module
 

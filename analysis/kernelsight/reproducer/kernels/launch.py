@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterable
 
-from kernelsight.interpreter.sequences import has_gap
-from kernelsight.interpreter.unknowns import Opaque, as_dim
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.unknowns import Opaque, as_dim
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.reproducer import guesses
 from kernelsight.reproducer.definitions import annotation_of, parameters_of
 from kernelsight.reproducer.evidence import Array, LaunchCase, array_of

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from kernelsight.analyser.explorer import Explorer
-from kernelsight.interpreter.invocation import invoke
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.signals import Fault, OutOfSteps, Raised, Undecided
-from kernelsight.interpreter.values import Val
+from kernelsight.checking.explorer import Explorer
+from kernelsight.interpreter.core.invocation import invoke
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.signals import Fault, OutOfSteps, Raised, Undecided
+from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels.binding import Bound, device_values
-from kernelsight.kernels.dialect import TRITON
+from kernelsight.kernels.checks.walks import includes, is_index, limits_in, linear
 from kernelsight.kernels.execution import Access, Execution
-from kernelsight.kernels.faults.walks import includes, is_index, limits_in, linear
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.kernels.lanes import LANES, conjuncts, rewritten, slack_of
+from kernelsight.kernels.triton.dialect import TRITON
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.sizes import Apply, Atom, Dim, Size, Symbol, exact_quotient, product, substitute, symbols_of
 from kernelsight.sizes.arithmetic import FUNCTIONS

@@ -5,16 +5,16 @@ import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from kernelsight.analyser import Analyser
-from kernelsight.analyser.explorer import Explorer
-from kernelsight.interpreter.classes import Class, Instance
-from kernelsight.interpreter.containers import Dict, List
-from kernelsight.interpreter.deferred import settled
-from kernelsight.interpreter.functions import Function
-from kernelsight.interpreter.journal import UNBOUND
-from kernelsight.interpreter.operations import attribute, call_with, subscript
-from kernelsight.interpreter.signals import Fault, OutOfSteps, Raised, Undecided
-from kernelsight.interpreter.values import Val, is_constant
+from kernelsight.checking import Analyser
+from kernelsight.checking.explorer import Explorer
+from kernelsight.interpreter.core.deferred import settled
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.operations import attribute, call_with, subscript
+from kernelsight.interpreter.core.signals import Fault, OutOfSteps, Raised, Undecided
+from kernelsight.interpreter.core.values import Val, is_constant
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.containers import Dict, List
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.reproducer.evidence import library_name
 from kernelsight.reproducer.layers.drafts import Code, Record, parts_of
 from kernelsight.slicing.origins import Defined, Origins

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from kernelsight.analyser.explorer import Explorer
+from kernelsight.checking.explorer import Explorer
 from kernelsight.cost.holdings import Holdings
-from kernelsight.interpreter.containers import CONTENTS, Dict, List
-from kernelsight.interpreter.frame import Frame
-from kernelsight.interpreter.program import Program
-from kernelsight.interpreter.run import Sighting
-from kernelsight.interpreter.sequences import has_gap
-from kernelsight.interpreter.signals import OutOfSteps, Raised
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.run import Sighting
+from kernelsight.interpreter.core.signals import OutOfSteps, Raised
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.containers import CONTENTS, Dict, List
+from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.reproducer.layers.constructor import Layer
 from kernelsight.reproducer.layers.drafts import CALL, CONSTRUCTOR, Draft
 from kernelsight.sizes import typical

@@ -2,8 +2,8 @@
 
 import re
 
-from kernelsight.interpreter.unknowns import Opaque
-from kernelsight.interpreter.values import Val
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.sizes import Dim, Kind, Size, Symbol, as_symbol
 

@@ -1,0 +1,54 @@
+"""What analysing one file found."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from kernelsight.interpreter.core.run import Sighting
+from kernelsight.interpreter.core.trace import Work
+from kernelsight.interpreter.core.values import Val
+from kernelsight.results import Diagnostic, InternalError
+from kernelsight.sizes import Facts
+from kernelsight.source.module import Module
+
+if TYPE_CHECKING:
+    from kernelsight.kernels.launch import Launch
+
+EntryKind = Literal["script", "function", "kernel", "constructor", "method"]
+
+
+class Entry(NamedTuple):
+    """One function, interpreted from its start with arguments that stand for any call."""
+
+    name: str
+    kind: EntryKind
+    node: ast.AST
+    subject: Val
+    """The function or kernel; for a constructor or a method, the instance."""
+    arguments: dict[str, Val]
+    result: Val
+    trace: list[Work]
+    facts: Facts
+    sightings: dict[ast.AST, Sighting]
+    notes: dict[str, list[Any]]
+    complete: bool
+    """False if the budget ran out, or every path raises."""
+
+
+class Analysis:
+    def __init__(self, module: Module, has_sightings: bool) -> None:
+        self.module = module
+        self.has_sightings = has_sightings
+        self.entries: list[Entry] = []
+        self.values: dict[ast.AST, Val] = {}
+        """What each `def` and `class` statement defines."""
+        self.diagnostics: list[Diagnostic] = []
+        self.internal_errors: list[InternalError] = []
+
+    def notes(self, kind: str) -> list[Any]:
+        return [note for entry in self.entries for note in entry.notes.get(kind, ())]
+
+    @property
+    def launches(self) -> list[Launch]:
+        return self.notes("launch")

@@ -1,0 +1,113 @@
+"""Arguments that stand for any call, made from a function's signature alone."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from kernelsight.checking.foreign import foreign_origin
+from kernelsight.checking.size_comments import declared_for
+from kernelsight.checking.specs import SpecReader
+from kernelsight.interpreter.core.deferred import settled
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.classes import Class
+from kernelsight.interpreter.objects.containers import Dict
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.interpreter.objects.records import fields_of
+from kernelsight.interpreter.objects.sequences import unknown_items
+from kernelsight.results import UsageError
+from kernelsight.sizes import Kind, Symbol
+from kernelsight.tensors.annotations import declared_tensor
+from kernelsight.tensors.tensor import Tensor, unknown_tensor
+
+_TENSOR = re.compile(r"""["']?(torch\.)?(Float|Long|Bool|Int|Half)?Tensor["']?""")
+_CONFIG = re.compile(r"\w*(config|cfg)|args|params|hparams")
+
+
+def symbolic_arguments(
+    frame: Frame,
+    function: Function,
+    given: dict[str, Val],
+    kind: Kind,
+    sizes: Mapping[str, int] | None = None,
+) -> dict[str, Val]:
+    """A value for each parameter that is not `given`. `kind` is PARAMETER for a constructor's.
+
+    `sizes` stand in for those that comments and settings give.
+    """
+    signature = function.signature
+    declared = declared_for(frame.run.program.index, function.module, function.node)
+    sizes = declared.sizes if sizes is None else sizes
+    values = dict(given)
+    reader = SpecReader(sizes)
+    for name, node in declared.values.items():
+        if name in signature.parameters and name not in values:
+            with suppress(UsageError):  # Sizes from elsewhere may make a dim negative.
+                values[name] = reader.value(node, name, name)
+    if len(values) > len(given):
+        values = {
+            name: size for name, size in reader.symbols.items() if name in signature.parameters
+        } | values
+    for name, parameter in signature.parameters.items():
+        if name not in values:
+            values[name] = _sized(frame, name, _argument(frame, function, parameter, kind), sizes)
+    if signature.star:
+        values.setdefault(signature.star, () if kind is Kind.PARAMETER else unknown_items())
+    if signature.double_star:
+        values.setdefault(signature.double_star, Dict(frame, open=kind is not Kind.PARAMETER))
+    return values
+
+
+def _sized(frame: Frame, name: str, value: Val, sizes: Mapping[str, int]) -> Val:
+    """An argument with the user's size for it, or for its fields: `hidden_size` is also a config's."""
+    if name in sizes and not isinstance(value, Tensor):
+        # Another caller may pass another size, so a fault is no longer a proof.
+        frame.run.assumes_defaults = True
+        return sizes[name]
+    if isinstance(value, Opaque) and not value.scalar:
+        for key in sorted(sizes, key=lambda key: "." in key):
+            owner, _, field = key.rpartition(".")
+            if owner == name or (not owner and _CONFIG.fullmatch(name)):
+                frame.run.assumes_defaults = True
+                value.parts[field] = sizes[key]
+    return value
+
+
+def _argument(frame: Frame, function: Function, parameter: ast.arg, kind: Kind) -> Val:
+    name, default = parameter.arg, function.default(parameter.arg)
+    annotation = function.module.file.segment(parameter.annotation) if parameter.annotation else ""
+    if type(default) is int and (annotation == "int" or kind is Kind.PARAMETER or not annotation):
+        return Symbol(name, Kind.PARAMETER, default=default).size
+    if origin := foreign_origin(function, parameter):
+        return Opaque(name, kind, default, origin=origin)
+    if default is UNBOUND:
+        if declared := declared_tensor(frame, function.node, parameter.annotation, name):
+            return declared
+        if _TENSOR.fullmatch(annotation):
+            return unknown_tensor(name, Kind.INPUT)
+        if annotation == "int":
+            return Symbol(name, kind).size
+        if kind is Kind.PARAMETER and annotation.isidentifier():
+            return _config(frame, function, name, annotation)
+    elif kind is Kind.PARAMETER:
+        # Layer classes, flags and optional parts are taken as the author's defaults have them.
+        frame.run.assumes_defaults = True
+        return default
+    scalar = annotation in ("float", "bool", "str") or type(default) in (int, float, bool, str)
+    return Opaque(name, kind, default, scalar=scalar)
+
+
+def _config(frame: Frame, function: Function, name: str, annotation: str) -> Opaque:
+    """An unknown whose integer fields have the defaults of its dataclass, if that is in the same file."""
+    config = Opaque(name, Kind.PARAMETER, scalar=annotation in ("float", "bool", "str"))
+    cls = frame.run.program.member(function.module, annotation)
+    if isinstance(cls, Class) and cls.module is function.module and cls.lookup("__post_init__") is UNBOUND:
+        for field in fields_of(cls):
+            if type(default := settled(cls.lookup(field))) is int and default > 0:
+                config.part(field, f".{field}").default = default
+    return config

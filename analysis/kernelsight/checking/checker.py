@@ -1,0 +1,87 @@
+"""All the findings of one file: its own, and those that depend on files which it does not import."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from kernelsight.checking.analysis import Analysis
+from kernelsight.checking.driver import Analyser, is_long
+from kernelsight.checking.explorer import Explorer
+from kernelsight.checking.previews import Preview
+from kernelsight.checking.size_comments import malformed_comments
+from kernelsight.passes import may_have_passes
+from kernelsight.passes.pipelines import Survey
+from kernelsight.passes.pipelines.schedule import schedule_diagnostics
+from kernelsight.results import Diagnostic, Findings, Span
+from kernelsight.source.limits import TOO_DEEP, TOO_LARGE
+from kernelsight.source.module import Module
+
+_GRAVEST_FIRST = {"error": 0, "warning": 1, "hint": 2}
+
+
+class Checker:
+    """With `editor`, a check reads again only what an edit can affect."""
+
+    def __init__(self, analyser: Analyser, survey: Survey, editor: bool) -> None:
+        self._analyser = analyser
+        self._survey = survey
+        self._editor = editor
+        self._previews: dict[Path, Preview] = {}
+
+    def close(self, path: Path) -> None:
+        self._previews.pop(path, None)
+
+    def check(self, module: Module, early: Callable[[Findings], None] | None = None) -> Findings:
+        is_ours = self._analyser.relevance.concerns_us(module)
+        if not (is_ours and is_long(module)):
+            self.close(module.path)  # Its findings would come back with the next long version.
+        if not is_ours:
+            return Findings(_reported(module, []))
+        if not (early and is_long(module)):
+            return findings_of(*self._analyses(module))
+        preview = self._previews.get(module.path)
+        if preview is None or preview.module is not module:
+            preview = self._previews[module.path] = Preview(module, preview)
+
+        def show(diagnostics: list[Diagnostic]) -> None:
+            early(Findings(_reported(module, diagnostics)))
+
+        analyses = self._analyses(module, partial(preview.update, self._analyser.program, show))
+        preview.settle(found for analysis in analyses for found in analysis.diagnostics)
+        return findings_of(*analyses)
+
+    def _analyses(self, module: Module, watch: Callable[[Analysis], None] | None = None) -> list[Analysis]:
+        own = self._analyser.recheck(module, watch) if self._editor else self._analyser.check(module)
+        return [own, self._pipelines(module)] if may_have_passes(module) else [own]
+
+    def _pipelines(self, module: Module) -> Analysis:
+        explorer = Explorer(self._analyser.program, module, sightings=False)
+
+        def check() -> None:
+            explorer.analysis.diagnostics += schedule_diagnostics(self._survey, explorer.program, module)
+
+        explorer.guarded("<pipelines>", module.file.tree, check)
+        return explorer.analysis
+
+
+def findings_of(*analyses: Analysis) -> Findings:
+    diagnostics = [found for each in analyses for found in each.diagnostics]
+    crashes = tuple(error for each in analyses for error in each.internal_errors)
+    return Findings(_reported(analyses[0].module, diagnostics), crashes)
+
+
+def _reported(module: Module, diagnostics: list[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """One for each place and rule, though many paths may have come to it, and those of the text itself."""
+    unique: dict[tuple[Span, str], Diagnostic] = {}
+    for diagnostic in sorted(diagnostics, key=lambda found: _GRAVEST_FIRST[found.severity]):
+        unique.setdefault((diagnostic.span, diagnostic.rule), diagnostic)
+    for diagnostic in malformed_comments(module.file):
+        unique[diagnostic.span, diagnostic.rule] = diagnostic
+    for span, reason in module.file.syntax_errors:
+        if reason in (TOO_DEEP, TOO_LARGE):
+            unique[span, "analysis-limit"] = Diagnostic(span, "analysis-limit", "warning", reason)
+        else:
+            unique[span, "syntax-error"] = Diagnostic(span, "syntax-error", "error", reason)
+    return tuple(unique[key] for key in sorted(unique))

@@ -1,0 +1,309 @@
+"""Finds the entry points of a definition and interprets each."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+
+from kernelsight.checking.analysis import Analysis, Entry, EntryKind
+from kernelsight.checking.arguments import symbolic_arguments
+from kernelsight.checking.omissions import optional_flags, optional_objects
+from kernelsight.checking.reassigned import forget_reassigned
+from kernelsight.interpreter.core.choices import Choice
+from kernelsight.interpreter.core.deferred import settled
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.invocation import invoke
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.operations import call
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.run import Run
+from kernelsight.interpreter.core.signals import Fault, OutOfSteps, Raised, Undecided
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Site, Val
+from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.descriptors import StaticMethod, function_of
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.interpreter.objects.records import fields_of
+from kernelsight.kernels.kernel import Kernel
+from kernelsight.kernels.late_jit import as_compiled
+from kernelsight.kernels.standalone import analyse_alone
+from kernelsight.kernels.triton.forks import is_for_fork
+from kernelsight.passes import check_class, graph_arguments, invoke_checked, may_have_passes
+from kernelsight.results import Diagnostic, InternalError, Interrupted
+from kernelsight.sizes import Kind
+from kernelsight.source.file import Definition
+from kernelsight.source.module import Module
+
+ENTRY_STEPS = 30_000
+MOST_REREAD_STEPS = 600
+
+
+def definitions_in(statements: list[ast.stmt]) -> Iterator[Definition]:
+    """The functions and classes that these statements define in their own scope."""
+    for statement in statements:
+        if isinstance(statement, Definition):
+            yield statement
+        else:
+            for part in ("body", "orelse", "finalbody", "handlers"):
+                yield from definitions_in(getattr(statement, part, []))
+
+
+def _is_within(inner: ast.AST, outer: ast.AST) -> bool:
+    return getattr(outer, "lineno", 0) <= getattr(inner, "lineno", -1) <= getattr(outer, "end_lineno", 0)
+
+
+class Explorer:
+    def __init__(self, program: Program, module: Module, sightings: bool) -> None:
+        self.program = program
+        self.module = module
+        self.analysis = Analysis(module, sightings)
+        self.on_call: Callable[[Frame, Val], None] | None = None
+        self.steps = ENTRY_STEPS
+        self._spent = 0
+        self.hurried = False
+        self._visited: dict[ast.AST, list[object]] = {}
+
+    def _steps_for(self, kind: EntryKind, lines: int, spent: int) -> int:
+        """The budget of an entry, once those before it have taken `spent`."""
+        return self.steps
+
+    def note_limit(self, node: ast.AST, reason: str) -> None:
+        span, message = Site(self.module, node).span, f"{reason}, so the rest of it is not checked"
+        self.analysis.diagnostics.append(Diagnostic(span, "analysis-limit", "hint", message))
+
+    def start(self) -> Frame:
+        """The frame of a new run, from which entries are called."""
+        run = Run(self.program, self.module, self.steps)
+        run.diagnostics, run.on_call = self.analysis.diagnostics, self.on_call
+        run.counts_cost, run.visited = self.analysis.has_sightings, self._visited
+        run.hurried, run.is_observed = self.hurried, may_have_passes(self.module)
+        return self.program.top_frame(run, self.module)
+
+    def definition(self, node: Definition, index: int) -> None:
+        frame = self.start()
+        self.guarded(
+            node.name, node, lambda: self.explore(frame, node, self._top_level_value(frame, node, index))
+        )
+
+    def guarded(self, name: str, node: ast.AST, action: Callable[[], object]) -> None:
+        """A crash costs the results of one definition, and is counted."""
+        try:
+            action()
+        except (Fault, Undecided, Raised, OutOfSteps):
+            pass
+        except RecursionError:
+            self.note_limit(node, f"{name} is nested too deeply to read")
+        except Interrupted:
+            raise
+        except Exception:
+            import traceback
+
+            span = Site(self.module, node).span
+            self.analysis.internal_errors.append(InternalError(span, name, traceback.format_exc()))
+
+    def _top_level_value(self, frame: Frame, node: Definition, index: int) -> Val:
+        # The module's own object, where there is one, so that `isinstance(self, Name)` holds.
+        value = self.program.global_value(self.module, node.name, index + 1)
+        for option in value.options() if type(value) is Choice else [value]:
+            if getattr(option, "node", None) is node:
+                return option
+        defining = frame.nested()
+        defining.before = index + 1
+        frame.dialect.block(defining, [node])
+        return settled(defining.scope.get(node.name, Opaque()))
+
+    def explore(self, frame: Frame, node: ast.AST, value: Val) -> None:
+        if isinstance(value, Function):
+            value = as_compiled(self.program, value)
+        self.analysis.values.setdefault(node, value)
+        if isinstance(value, Kernel):
+            self.enter(
+                frame,
+                value.function.name,
+                "kernel",
+                node,
+                value,
+                lambda found: analyse_alone(frame, value, found),
+            )
+        elif isinstance(value, Function):
+            self.function(frame, value, "function", value, {})
+        elif isinstance(value, Class):
+            self.cls(frame, value)
+
+    def enter(
+        self,
+        frame: Frame,
+        name: str,
+        kind: EntryKind,
+        node: ast.AST,
+        subject: Val,
+        action: Callable[[dict[str, Val]], Val],
+        then: Callable[[], None] | None = None,
+    ) -> None:
+        """Interpret one entry, go on with `then` in the state that it leaves, and take all of it back.
+
+        `action` puts the arguments that it makes into the dict that it is given.
+        """
+        run = frame.run
+        facts, assumes_defaults = run.facts, run.assumes_defaults
+        lines = getattr(node, "end_lineno", 0) - getattr(node, "lineno", 0)
+        steps = self._steps_for(kind, lines, self._spent)
+        run.steps, run.trace, run.notes, run.definitions, run.entered = steps, [], {}, {}, set()
+        run.sightings = frame.sightings = {} if self.analysis.has_sightings else None
+        arguments: dict[str, Val] = {}
+        results: list[Val] = []
+        run.journal.open()
+        try:
+            self.guarded(name, node, lambda: results.append(action(arguments)))
+            self._spent += steps - run.steps
+            # A lean budget goes on a model that the file has built many times, which is not worth a word.
+            if run.steps < 0 and steps == self.steps:
+                self.note_limit(node, f"{name} takes over {steps:,} steps to read")
+            result = frame.force(results[0]) if results else Opaque()
+            if isinstance(subject, Instance) and not results and kind == "constructor":
+                subject.complete = False
+            sightings = run.sightings or {}
+            entry = Entry(
+                name,
+                kind,
+                node,
+                subject,
+                arguments,
+                result,
+                run.trace,
+                run.facts,
+                sightings,
+                run.notes,
+                bool(results),
+            )
+            self.analysis.entries.append(entry)
+            if kind != "script":
+                self.nested_definitions(frame, node)
+            if then:
+                then()
+        finally:
+            run.journal.take_back()
+            run.facts, run.assumes_defaults = facts, assumes_defaults
+
+    def nested_definitions(self, frame: Frame, outer: ast.AST) -> None:
+        """Explore what `outer` defined but did not call, while its variables are still there."""
+        entered = frame.run.entered
+        for node, value in list(frame.run.definitions.items()):
+            if node in self.analysis.values or not _is_within(node, outer):
+                continue
+            if isinstance(node, Definition) and getattr(value, "owner", None):
+                continue
+            self.analysis.values[node] = value = settled(value)
+            if isinstance(value, Kernel) or (
+                node not in entered and (self.on_call or isinstance(node, Definition))
+            ):
+                self.explore(frame, node, value)
+
+    def script(self) -> None:
+        frame = self.start()
+        tree = self.module.file.tree
+
+        def run_statements(_: dict[str, Val]) -> None:
+            for index, statement in enumerate(tree.body):
+                if isinstance(statement, Definition):
+                    frame.scope.pop(statement.name, None)
+                elif not isinstance(statement, ast.Import | ast.ImportFrom):
+                    frame.before = index
+                    frame.dialect.block(frame, [statement])
+
+        if tree.body:
+            self.enter(frame, "<module>", "script", tree.body[0], None, run_statements)
+
+    def function(
+        self,
+        frame: Frame,
+        function: Function,
+        kind: EntryKind,
+        subject: Val,
+        given: dict[str, Val],
+        name: str = "",
+    ) -> None:
+        def call_it(arguments: dict[str, Val]) -> Val:
+            forget_reassigned(frame, subject, function)
+            typed = graph_arguments(function, subject) | given
+            arguments.update(symbolic_arguments(frame, function, typed, Kind.INPUT))
+            return invoke_checked(frame, function, subject, arguments)
+
+        node = function.node if function.module is self.module else subject.cls.node
+        position, spent = len(self.analysis.entries), self._spent
+        self.enter(frame, name or function.name, kind, node, subject, call_it)
+        if self.on_call:
+            return
+        if sites := self._launch_sites(self.analysis.entries[position]):
+            plain = (entry for entry in self.analysis.entries if entry.kind == "script")
+            if not is_for_fork(self.module) and sites.difference(*map(self._launch_sites, plain)):
+                self.plain_call(frame, function, given, node, optional_flags(function))
+        elif kind == "method" and self._spent - spent < MOST_REREAD_STEPS:
+            omitted = optional_objects(function, self.analysis.entries[position].arguments)
+            self.plain_call(frame, function, given, node, omitted)
+
+    def _launch_sites(self, entry: Entry) -> set[ast.AST]:
+        launches = entry.notes.get("launch", ())
+        return {launch.site.node for launch in launches if launch.site.module is self.module}
+
+    def plain_call(
+        self, frame: Frame, function: Function, given: dict[str, Val], node: ast.AST, omitted: dict[str, Val]
+    ) -> None:
+        """Optional arguments often hide a launch's grid or a tensor's shape, so read it without them too."""
+
+        def call_it(arguments: dict[str, Val]) -> Val:
+            frame.run.assumes_defaults = True
+            arguments.update(symbolic_arguments(frame, function, omitted | given, Kind.INPUT))
+            return invoke(frame, function, arguments)
+
+        if omitted:
+            self.enter(frame, function.name, "script", node, None, call_it)
+
+    def cls(self, frame: Frame, cls: Class) -> None:
+        instance = frame.run.subject = Instance(frame, cls)
+
+        def construct(arguments: dict[str, Val]) -> Val:
+            initialise = cls.lookup("__init__")
+            if isinstance(initialise, Function) and initialise.signature.positional:
+                given = {initialise.signature.positional[0]: instance}
+                arguments.update(symbolic_arguments(frame, initialise, given, Kind.PARAMETER))
+                invoke(frame, initialise, arguments)
+            elif initialise is not UNBOUND:
+                arguments.update({name: Opaque(name, Kind.PARAMETER) for name in fields_of(cls)})
+                call(frame, initialise, Arguments([instance], dict(arguments)))
+            check_class(frame, instance)
+            return instance
+
+        self.enter(
+            frame,
+            cls.name,
+            "constructor",
+            cls.node,
+            instance,
+            construct,
+            lambda: self.members(frame, instance),
+        )
+
+    def members(self, frame: Frame, instance: Instance) -> None:
+        cls = instance.cls
+        own = list(definitions_in(cls.node.body))
+        for node in own:
+            member = frame.force(settled(cls.members.get(node.name, UNBOUND)))
+            inner = member.function if isinstance(member, StaticMethod) else member
+            if isinstance(inner, Kernel | Class):
+                self.explore(frame, node, inner)
+                frame.run.subject = instance
+            elif (function := function_of(member)) and function.node is node:
+                self.analysis.values.setdefault(node, function)
+                if node.name != "__init__":
+                    self.method(frame, instance, member, function)
+        inherited = cls.lookup("forward")
+        if "forward" not in cls.members and isinstance(inherited, Function) and "__init__" in cls.members:
+            self.method(frame, instance, inherited, inherited)
+
+    def method(self, frame: Frame, instance: Instance, member: Val, function: Function) -> None:
+        receiver = instance.cls if isinstance(member, StaticMethod) else instance
+        is_static = isinstance(member, StaticMethod) and not member.takes_class
+        given = {} if is_static else dict.fromkeys(function.signature.positional[:1], receiver)
+        name = f"{instance.cls.name}.{function.name.rpartition('.')[2]}"
+        self.function(frame, function, "method", instance, given, name)

@@ -1,0 +1,37 @@
+"""Which findings a project wants to see: its `select` and `ignore`, and its ignore comments."""
+
+from collections.abc import Collection
+
+from kernelsight.checking.ignore_comments import ignore_comments
+from kernelsight.results import Findings, UsageError
+from kernelsight.rules import find_rule
+from kernelsight.source.file import SourceFile
+from kernelsight.source.settings import Settings
+
+
+def with_known_rules(settings: Settings) -> Settings:
+    """The same settings; or, if they name a rule that does not exist, with that problem and no selection."""
+    for key, names in (("select", settings.select), ("ignore", settings.ignore)):
+        try:
+            for name in names:
+                find_rule(name)
+        except UsageError as error:
+            problem = f"{settings.path}: tool.kernelsight.{key}: {error}"
+            return settings._replace(select=(), ignore=(), problem=problem)
+    return settings
+
+
+def selected(findings: Findings, file: SourceFile, settings: Settings, select: Collection[str]) -> Findings:
+    """`select`, unless it is empty, takes the place of the project's `select` and `ignore`."""
+    settings = with_known_rules(settings)
+    only = [find_rule(name).name for name in select] or settings.select
+    never = () if select else settings.ignore
+    comments = ignore_comments(file)
+    kept = [
+        found
+        for found in (*findings.diagnostics, *(fault for comment in comments for fault in comment.faults))
+        if found.rule not in never
+        and (not only or found.rule in only)
+        and not (found.span.path == file.path and any(comment.silences(found) for comment in comments))
+    ]
+    return Findings(tuple(sorted(kept, key=lambda found: found.span)), findings.internal_errors)

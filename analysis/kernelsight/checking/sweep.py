@@ -1,0 +1,93 @@
+"""Reads a whole file, one definition after another, within a budget that they share."""
+
+from __future__ import annotations
+
+import ast
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from kernelsight.checking.analysis import Analysis, EntryKind
+from kernelsight.checking.benchmark import BENCHMARK_ENTRY, benchmark_inputs, benchmark_model, is_benchmark
+from kernelsight.checking.explorer import Explorer, definitions_in
+from kernelsight.checking.stack import with_deep_stack
+from kernelsight.interpreter.core.operations import call
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.values import Val
+from kernelsight.passes.operators import check_operators
+from kernelsight.results import Interrupted
+from kernelsight.source.module import Module
+
+FILE_STEPS = 20_000
+STEPS_PER_LINE = 10
+FACTORY_LINES = 12
+LEAN_FUNCTION_STEPS = 300
+LEAN_CLASS_STEPS = 8000
+
+Visited = dict[ast.AST, list[Any]]
+
+
+def copied(visited: Visited) -> Visited:
+    return {node: list(seen) for node, seen in visited.items()}
+
+
+class Sweep(Explorer):
+    def __init__(self, program: Program, module: Module, sightings: bool) -> None:
+        super().__init__(program, module, sightings)
+        self.hurried = True
+        self._pending = deque[Callable[[], None]]([self.script])
+        for index, statement in enumerate(module.file.tree.body):
+            self._pending += (partial(self.definition, node, index) for node in definitions_in([statement]))
+        self._pending.append(self._file_as_a_whole)
+
+    @property
+    def is_finished(self) -> bool:
+        return not self._pending
+
+    def finish(self, watch: Callable[[Analysis], None] | None = None) -> Analysis:
+        """Go on from the definition that was interrupted. `watch` is shown what there is before each."""
+        while self._pending:
+            if watch:
+                watch(self.analysis)
+            self._all_or_nothing(self._pending[0])
+            self._pending.popleft()
+        return self.analysis
+
+    def _all_or_nothing(self, read: Callable[[], None]) -> None:
+        found = self.analysis
+        lists: list[list[Any]] = [found.entries, found.diagnostics, found.internal_errors]
+        lengths, defined = [*map(len, lists)], len(found.values)
+        spent, hurried = self._spent, self.hurried
+        visited = {node: len(seen) for node, seen in self._visited.items()}
+        try:
+            with_deep_stack(read)
+        except Interrupted:
+            for items, length in zip(lists, lengths, strict=True):
+                del items[length:]
+            while len(found.values) > defined:
+                found.values.popitem()
+            self._spent, self.hurried = spent, hurried
+            self._visited = {node: self._visited[node][:length] for node, length in visited.items()}
+            raise
+
+    def _steps_for(self, kind: EntryKind, lines: int, spent: int) -> int:
+        """A file of a hundred one-line factories would otherwise build a hundred whole models."""
+        allowance = FILE_STEPS + STEPS_PER_LINE * len(self.module.file.lines)
+        if kind == "function" and lines <= FACTORY_LINES:
+            allowance = FILE_STEPS // 2
+        if not self.hurried or spent < allowance or kind == "kernel":
+            return self.steps
+        return (LEAN_FUNCTION_STEPS if kind == "function" else LEAN_CLASS_STEPS) + 2 * STEPS_PER_LINE * lines
+
+    def _file_as_a_whole(self) -> None:
+        self.hurried = False
+        if body := self.module.file.tree.body:
+            self.guarded("<module>", body[0], lambda: check_operators(self.start(), self.analysis.entries))
+        if is_benchmark(self.module):
+            frame = self.start()
+
+            def run_model(_: dict[str, Val]) -> Val:
+                return call(frame, benchmark_model(frame), benchmark_inputs(frame))
+
+            self.enter(frame, BENCHMARK_ENTRY, "script", body[0], None, run_model)

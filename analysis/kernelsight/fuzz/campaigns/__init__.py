@@ -1,0 +1,1 @@
+"""Planning a campaign without running anything, and running it in workers."""

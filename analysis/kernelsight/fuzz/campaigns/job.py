@@ -1,0 +1,20 @@
+"""Fuzzes one pass. The work is in `fuzz/worker/`, which is imported from the parent's copy of Kernelsight."""
+
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any
+
+
+def main(job: dict[str, Any], send: Callable[[object], None]) -> None:
+    for package in ("torch", "executorch") if job["dialect"] == "edge" else ("torch",):
+        if find_spec(package) is None:
+            send({"error": f"{sys.executable} does not have {package}; install it there"})
+            return
+    # A bare package: the project's interpreter need not have what its `__init__` file imports, and
+    # the folder that holds ours must not shadow the project's own libraries.
+    sys.modules["kernelsight"] = ModuleType("kernelsight")
+    sys.modules["kernelsight"].__path__ = [job["package"]]
+    import_module("kernelsight.fuzz.worker.search").search(job, send)

@@ -1,0 +1,64 @@
+"""What a campaign gave."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernelsight.fuzz.campaigns.plan import FuzzPlan
+from kernelsight.results import Diagnostic, Related, Span
+
+
+@dataclass(frozen=True, slots=True)
+class FuzzProgress:
+    fraction: float
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class FuzzFinding:
+    """A failure that the real route through `torch.export` has confirmed."""
+
+    kind: str
+    message: str
+    guilty: str | None
+    """The stage at fault, if the target is a pipeline."""
+    seed: int
+    operators: int
+    model: str
+    """The shrunk graph, as the source of an `nn.Module` and its inputs."""
+    reproducer: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.guilty}: {self.message}" if self.guilty else self.message
+
+
+@dataclass(frozen=True, slots=True)
+class FuzzReport:
+    plan: FuzzPlan
+    dialect: str
+    graphs: int
+    changed: int
+    """Of `graphs`, those that the pass changed."""
+    skipped: int
+    """Graphs that could not be built or run before the pass, or that it declined. Not among `graphs`."""
+    unconfirmed: int
+    """Suspicions that the real route did not bear out."""
+    never_generated: tuple[str, ...]
+    finding: FuzzFinding | None
+
+    @property
+    def untested(self) -> bool:
+        return self.finding is None and self.changed == 0
+
+    @property
+    def summary(self) -> str:
+        counts = f"changed {self.changed:,} of {self.graphs:,} {self.dialect} graphs"
+        if self.finding:
+            return f"{self.plan.name} fails on seed {self.finding.seed}: {self.finding.text}"
+        return f"{self.plan.name} {counts}: {'it is untested' if self.untested else 'nothing found'}"
+
+    def diagnostics(self, reproducer: Path | None = None) -> list[Diagnostic]:
+        if self.finding is None:
+            return []
+        related = (Related(Span(reproducer, 1, 1, 1, 1), "the reproducer"),) if reproducer else ()
+        return [Diagnostic(self.plan.span, "fuzz", "error", self.summary, related)]

@@ -1,0 +1,53 @@
+"""A finding as a script that needs only torch and the pass. It carries the checks that the worker ran."""
+
+import ast
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from kernelsight.source.newer_syntax import parse
+
+_CARRIED = ("subjects", "execution", "comparison", "checks")
+_MAIN = """
+if __name__ == "__main__":
+    subject = load_subject(**TARGET)
+    verdict = examine_exported(subject, Model(), inputs(), Rules(**RULES), isolate=True)
+    if verdict.skipped:
+        print(f"could not run: {verdict.skipped}")
+        sys.exit(2)
+    print(f"reproduced: {verdict.message}" if verdict.kind else "The pass handles this model correctly.")
+    sys.exit(1 if verdict.kind else 0)
+"""
+
+
+def reproducer_script(job: Mapping[str, Any], finding: Mapping[str, Any]) -> str:
+    folder = Path(__file__).parents[1] / "worker"
+    imports: list[str] = []
+    model = _body(finding["model"], imports)
+    carried = [_body((folder / f"{name}.py").read_text(encoding="utf-8"), imports) for name in _CARRIED]
+    rules = {name: job[name] for name in ("dialect", "strides", "timeout")}
+    found = "".join(c if c.isprintable() else " " for c in f"{job['target']['name']}: {finding['message']}")
+    head = [
+        f"# Found by kernelsight fuzz, seed {finding['seed']}. {found}",
+        "# Imports the pass from its file. Exits 1 while the fault is there, and 0 once it is fixed.",
+        "",
+        *sorted(set(imports), key=lambda line: ("torch" in line, line.startswith("from"), line)),
+        "",
+        f"TARGET = {job['target']!r}",
+        f"RULES = {rules!r}",
+    ]
+    divider = "# The rest is the same in every reproducer: it exports the model, runs the pass and compares."
+    return "\n\n\n".join(["\n".join(head), model, divider, *carried, _MAIN.lstrip()])
+
+
+def _body(source: str, imports: list[str]) -> str:
+    """The source after its docstring and imports. Those of other packages are added to `imports`."""
+    start = 0
+    for statement in parse(source).body:
+        if not isinstance(statement, ast.Import | ast.ImportFrom | ast.Expr):
+            break
+        start = statement.end_lineno or 0
+        line = ast.unparse(statement)
+        if not isinstance(statement, ast.Expr) and not line.startswith("from kernelsight"):
+            imports.append(line)
+    return "\n".join(source.splitlines()[start:]).strip()

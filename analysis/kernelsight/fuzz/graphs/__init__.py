@@ -1,0 +1,1 @@
+"""Generating, running and shrinking random graphs of aten operators."""

@@ -1,0 +1,238 @@
+"""Builds a graph backwards from the spec of its result."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from kernelsight.fuzz.graphs.draw import Draw
+from kernelsight.fuzz.graphs.graph import Graph
+from kernelsight.fuzz.graphs.nodes import Node, flatten, map_arguments
+from kernelsight.fuzz.graphs.operators import OPERATORS
+from kernelsight.fuzz.graphs.plans import Call, Operator
+from kernelsight.fuzz.graphs.specs import Domain, ScalarSpec, Spec, TensorSpec, dense_strides
+
+_MAX_ELEMENTS = 4096
+_CALLS_PER_LEVEL = 3
+_ATTEMPTS = 30
+
+Chain = tuple[str, ...]
+
+
+def generate(
+    seed: int,
+    *,
+    favour: Sequence[str] = (),
+    chains: Sequence[Sequence[str]] = (),
+    operators: Iterable[Operator] = OPERATORS,
+    depth: int = 4,
+    target: Spec | None = None,
+) -> Graph:
+    """The graph of this seed, whose first output meets `target` (a random spec unless given).
+
+    `favour` names overloads to prefer, and each of `chains` names overloads that feed one another, the
+    producer first. Names that `operators` lacks are passed over. `depth` bounds the calls between an argument
+    and the result; a longer chain, a target's layout and an added user may each add to it.
+    """
+    if depth < 1:
+        raise ValueError(f"depth must be at least 1, got {depth}")
+    if isinstance(favour, str) or any(isinstance(chain, str) for chain in chains):
+        raise TypeError("favour and each chain are sequences of names, not one name")
+    builder = _Builder(Draw(f"graph {seed}"), tuple(operators), favour, chains, depth)
+    if isinstance(target, ScalarSpec):
+        element = builder.root(TensorSpec((), None, target.dtype, target.domain))
+        root = Node(target, "aten.item.default", (element,))
+    else:
+        root = builder.root(target)
+    return Graph(tuple(dict.fromkeys((root, *builder.second_users(root)))), seed)
+
+
+class _Builder:
+    def __init__(
+        self,
+        draw: Draw,
+        operators: Sequence[Operator],
+        favour: Sequence[str],
+        chains: Sequence[Sequence[str]],
+        depth: int,
+    ) -> None:
+        if not operators:
+            raise ValueError("there are no operators to build a graph from")
+        self.draw, self.operators, self.depth = draw, operators, depth
+        self.named: dict[str, list[Operator]] = {}
+        for each in operators:
+            self.named.setdefault(each.name, []).append(each)
+        self.chains = sorted({tuple(chain) for chain in chains if chain and set(chain) <= self.named.keys()})
+        self.favoured = sorted({*favour, *(name for chain in chains for name in chain)} & self.named.keys())
+        self.heights: dict[Node, int] = {}
+        self.calls_left = 0
+
+    def root(self, target: TensorSpec | None) -> Node:
+        """Tries for a graph that holds one chain or favoured operator, and settles for any graph."""
+        aim = self._aim()
+        fallback = None
+        # Half of the time, first try for a graph in which the aim's result has a user.
+        inside = self.draw.chance(0.5)
+        for attempt in range(_ATTEMPTS):
+            self.heights, self.calls_left = {}, _CALLS_PER_LEVEL * self.depth
+            last = aim and not (inside and attempt < _ATTEMPTS // 5)
+            spec = target or self._target(self.draw.choice(self.named[aim[-1]]) if last else None)
+            node = self._call(spec, self.depth, aim if last else ()) or self._relayout(spec, aim)
+            if node and last and target is None and not Graph((node,)).arguments():
+                node = self._user_of(node) or node
+            if node and _is_worth_running(Graph((node,)), aim):
+                return node
+            fallback = node or fallback
+        fallback = fallback or self._call(spec, self.depth, ())
+        if fallback is None:
+            raise ValueError(f"none of the operators can produce {spec}")
+        return fallback
+
+    def second_users(self, root: Node) -> Iterator[Node]:
+        """More outputs, so that a pass cannot assume that what it rewrites is used once."""
+        if self.draw.chance(0.55):
+            return
+        calls = [node for node in Graph((root,)).order() if node.operator]
+        matched = [node for node in calls if node.operator in self.favoured] or calls
+        near = [each for node in matched for each in (node, *node.inputs) if each is not root]
+        near = [node for node in near if node.operator] or near
+        for node in self.draw.sample(near, min(len(near), self.draw.randint(1, 2))):
+            user = "aten.logical_not.default" if node.spec.dtype == "bool" else "aten.neg.default"
+            if node.operator and self.draw.chance(0.6):
+                yield node
+            elif user in self.named and isinstance(node.spec, TensorSpec):
+                yield Node(TensorSpec(node.spec.size, None, node.spec.dtype), user, (node,))
+
+    def _user_of(self, constant: Node) -> Node | None:
+        """A call that combines it with another tensor: alone, a `full` or an `arange` tests little."""
+        assert isinstance(constant.spec, TensorSpec)
+        spec = TensorSpec(constant.spec.size, None, constant.spec.dtype)
+        for operator in self.draw.choices(self.operators, k=_ATTEMPTS):
+            planned = operator.inputs_for(spec, self.draw)
+            wanted = _tensors(planned) if planned else []
+            places = [index for index, each in enumerate(wanted) if _serves(constant, each)]
+            if planned and places and len(wanted) > 1 and _is_small(planned):
+                return self._build(
+                    operator, planned, spec, self.depth, (), {self.draw.choice(places): constant}
+                )
+        return None
+
+    def _aim(self) -> Chain:
+        if self.chains and self.draw.chance(0.7):
+            return self.draw.choice(self.chains)
+        return (self.draw.choice(self.favoured),) if self.favoured else ()
+
+    def _target(self, last: Operator | None) -> TensorSpec:
+        draw = self.draw
+        operator = last or draw.choice(self.operators)
+        ranks = operator.ranks
+        size = draw.size(draw.choices(ranks, [3 if 1 < rank < 5 else 1 for rank in ranks])[0])
+        strides = dense_strides(size, draw.order(len(size))) if not last and draw.chance(0.1) else None
+        permuted = strides if "aten.permute.default" in self.named else None
+        return TensorSpec(size, permuted, draw.dtype(operator.dtypes))
+
+    def _relayout(self, spec: TensorSpec, aim: Chain) -> Node | None:
+        """Strides that no operator promises, as a view of a contiguous tensor."""
+        if spec.strides is None:
+            return None
+        strides = spec.strides
+        order = sorted(range(spec.rank), key=lambda dim: -strides[dim])
+        if spec.allows(dense_strides(spec.size, order)):
+            base = self._value(spec.like([spec.size[dim] for dim in order]).contiguous(), self.depth - 1, aim)
+            return Node(spec, "aten.permute.default", (base, [order.index(dim) for dim in range(spec.rank)]))
+        base = self._value(spec.like([spec.extent]).contiguous(), self.depth - 1, aim)
+        return Node(spec, "aten.as_strided.default", (base, list(spec.size), list(strides)))
+
+    def _value(self, spec: TensorSpec, depth: int, chain: Chain = ()) -> Node:
+        draw = self.draw
+        if chain and (node := self._call(spec, depth, chain)):
+            return node
+        # Only finished nodes are on offer, so sharing cannot make a cycle.
+        if draw.chance(0.3):
+            fitting = [node for node, high in self.heights.items() if high <= depth and _serves(node, spec)]
+            if fitting:
+                return draw.choice(fitting)
+        if depth > 0 and self.calls_left > 0 and draw.chance(0.7) and (node := self._call(spec, depth, ())):
+            return node
+        strides = draw.layout(spec.size) if spec.strides is None else spec.strides
+        node = Node(replace(spec, strides=strides), seed=draw.randrange(10_000))
+        self.heights[node] = 0
+        return node
+
+    def _call(self, spec: TensorSpec, depth: int, chain: Chain) -> Node | None:
+        for operator, feeders in self._candidates(chain):
+            planned = operator.inputs_for(spec, self.draw)
+            if planned is not None and _is_small(planned):
+                return self._build(operator, planned, spec, depth, feeders, {})
+        return None
+
+    def _candidates(self, chain: Chain) -> Iterator[tuple[Operator, Chain]]:
+        aims = [chain] * 3 if chain else []
+        if not chain and self.favoured and self.draw.chance(0.4):
+            aims = [self._aim() for _ in range(3)]
+        for aim in aims:
+            yield self.draw.choice(self.named[aim[-1]]), aim[:-1]
+        for _ in range(0 if chain else _ATTEMPTS):
+            yield self.draw.choice(self.operators), ()
+
+    def _build(
+        self,
+        operator: Operator,
+        planned: Call,
+        spec: TensorSpec,
+        depth: int,
+        feeders: Chain,
+        given: dict[int, Node],
+    ) -> Node:
+        self.calls_left -= 1
+        fitting = [
+            index
+            for index, each in enumerate(_tensors(planned))
+            if feeders and any(feeder.can_produce(each) for feeder in self.named[feeders[-1]])
+        ]
+        fed = (fitting[0] if self.draw.chance(0.3) else self.draw.choice(fitting)) if fitting else None
+        positions = iter(range(len(_tensors(planned))))
+
+        def fill(wanted: Any) -> Any:
+            if isinstance(wanted, ScalarSpec):
+                return self.draw.number(wanted)
+            if not isinstance(wanted, TensorSpec):
+                return wanted
+            if spec.strides is not None and wanted.strides is None:
+                wanted = wanted.contiguous()
+            if wanted.dtype == "bool":
+                wanted = replace(wanted, domain=Domain.ANY)
+            position = next(positions)
+            return given.get(position) or self._value(wanted, depth - 1, feeders if position == fed else ())
+
+        args, kwargs = map_arguments((planned.args, dict(planned.kwargs)), fill)
+        node = Node(spec, operator.name, args, kwargs, planned.item)
+        self.heights[node] = 1 + max((self.heights[each] for each in node.inputs), default=0)
+        return node
+
+
+def _tensors(planned: Call) -> list[TensorSpec]:
+    return [each for each in flatten((planned.args, dict(planned.kwargs))) if isinstance(each, TensorSpec)]
+
+
+def _is_small(planned: Call) -> bool:
+    return all(each.numel <= _MAX_ELEMENTS for each in _tensors(planned))
+
+
+def _serves(node: Node, wanted: TensorSpec) -> bool:
+    spec = node.spec
+    return (
+        isinstance(spec, TensorSpec)
+        and (spec.size, spec.dtype) == (wanted.size, wanted.dtype)
+        and wanted.domain in spec.domain
+        and wanted.allows(spec.strides)
+    )
+
+
+def _is_worth_running(graph: Graph, aim: Chain) -> bool:
+    return bool(graph.arguments()) and (not aim or any(_ends_chain(node, aim) for node in graph.order()))
+
+
+def _ends_chain(node: Node, chain: Chain) -> bool:
+    return node.operator == chain[-1] and (
+        len(chain) == 1 or any(_ends_chain(each, chain[:-1]) for each in node.inputs)
+    )

@@ -1,0 +1,179 @@
+"""Matrix products, convolutions, pools and norms."""
+
+from kernelsight.fuzz.graphs.draw import Draw
+from kernelsight.fuzz.graphs.plans import Call, Operator, call
+from kernelsight.fuzz.graphs.specs import FLOATS, Domain, TensorSpec
+
+_EXACT = Domain.EXACT
+_WIDE = ("float32", "float64")
+
+
+def _optional(spec: TensorSpec, draw: Draw) -> TensorSpec | None:
+    return spec if draw.chance(0.6) else None
+
+
+def _product(out: TensorSpec, draw: Draw) -> Call:
+    inner = draw.length()
+    return call(out.resized(-1, inner), out.resized(-2, inner))
+
+
+def _matmul(out: TensorSpec, draw: Draw) -> Call:
+    left, right = _product(out, draw).args
+    return call(left, right.like(draw.broadcast(right.size[:-2]) + right.size[-2:]))
+
+
+def _addmm(out: TensorSpec, draw: Draw) -> Call:
+    bias = out.like(draw.choice((out.size[-1:], draw.broadcast(out.size))))
+    return call(
+        bias, *_product(out, draw).args, **draw.maybe(beta=draw.choice((0, 2)), alpha=draw.choice((2, -1)))
+    )
+
+
+def _linear(out: TensorSpec, draw: Draw) -> Call:
+    inner = draw.length()
+    return call(
+        out.resized(-1, inner), out.like((out.size[-1], inner)), _optional(out.like(out.size[-1:]), draw)
+    )
+
+
+def _window(lengths: tuple[int, ...], draw: Draw, dilated: bool) -> list[list[int]]:
+    """The input's lengths, then the kernel, stride, padding and dilation that turn them into `lengths`."""
+    rows = []
+    for length in lengths:
+        kernel, stride = draw.randint(1, 3), draw.choice((1, 1, 2))
+        dilation = draw.choice((1, 1, 1, 2)) if dilated else 1
+        span = (length - 1) * stride + dilation * (kernel - 1) + 1
+        padding = draw.randint(0, kernel // 2) if span > 2 + dilation else 0
+        rows.append((span - 2 * padding + draw.randrange(stride), kernel, stride, padding, dilation))
+    return [list(column) for column in zip(*rows, strict=True)]
+
+
+def _conv(out: TensorSpec, draw: Draw) -> Call:
+    batch, channels = out.size[:2]
+    groups = draw.choice([1, *(each for each in range(1, 7) if channels % each == 0)])
+    inner = draw.randint(1, 3)
+    lengths, kernel, stride, padding, dilation = _window(out.size[2:], draw, dilated=True)
+    source, weight = out.like((batch, groups * inner, *lengths)), out.like((channels, inner, *kernel))
+    return call(source, weight, _optional(out.like([channels]), draw), stride, padding, dilation, groups)
+
+
+def _convolution(out: TensorSpec, draw: Draw) -> Call:
+    source, weight, bias, stride, padding, dilation, groups = _conv(out, draw).args
+    zeros = [0] * len(stride)
+    if draw.chance(0.8):
+        return call(source, weight, bias, stride, padding, dilation, False, zeros, groups)
+    kernel = [draw.randint(1, min(length, 3)) for length in out.size[2:]]
+    steps = [
+        divmod(length - width, step) for length, width, step in zip(out.size[2:], kernel, stride, strict=True)
+    ]
+    source = out.like((*source.size[:2], *(whole + 1 for whole, _ in steps)))
+    weight = out.like((source.size[1], out.size[1] // groups, *kernel))
+    return call(
+        source, weight, bias, stride, zeros, [1] * len(zeros), True, [rest for _, rest in steps], groups
+    )
+
+
+def _pool(out: TensorSpec, draw: Draw) -> tuple[TensorSpec, list[int], list[int], list[int], bool]:
+    """The input, kernel, stride, padding and `ceil_mode`."""
+    lengths, kernel, stride, padding, _ = _window(out.size[-2:], draw, dilated=False)
+    ceil_mode = draw.chance(0.25)
+    if ceil_mode:
+        # One element short, so that the last window hangs over the edge.
+        padding = [0, 0]
+        lengths = [
+            (length - 1) * step + width - (step > 1 and width > 1 and length > 1)
+            for length, step, width in zip(out.size[-2:], stride, kernel, strict=True)
+        ]
+    return (
+        out.like((*out.size[:-2], *lengths)),
+        kernel,
+        [] if stride == kernel else stride,
+        padding,
+        ceil_mode,
+    )
+
+
+def _max_pool(out: TensorSpec, draw: Draw) -> Call:
+    *leading, ceil_mode = _pool(out, draw)
+    return call(*leading, [1, 1], ceil_mode)
+
+
+def _avg_pool(out: TensorSpec, draw: Draw) -> Call:
+    return call(*_pool(out, draw), draw.chance(0.6), draw.choice((None, None, None, 2)))
+
+
+def _rescaled(out: TensorSpec, draw: Draw, *rest: object) -> Call:
+    return call(out.like(out.size[:-2] + draw.size(2)), list(out.size[-2:]), *rest)
+
+
+def _batch_norm(out: TensorSpec, draw: Draw) -> Call:
+    each = out.like(out.size[1:2])
+    affine = (each, each) if draw.chance(0.8) else (None, None)
+    return call(out, *affine, each, each.like(needs=Domain.POSITIVE), 0.1, draw.choice((1e-5, 1e-3, 0.25)))
+
+
+def _batch_norm_in_eval(out: TensorSpec, draw: Draw) -> Call:
+    *tensors, momentum, eps = _batch_norm(out, draw).args
+    return call(*tensors, False, momentum, eps, False)
+
+
+def _layer_norm(out: TensorSpec, draw: Draw) -> Call | None:
+    each = out.like(out.size[-draw.randint(1, min(out.rank, 2)) :])
+    if each.numel < 3:
+        return None
+    # Dividing by a spread near zero would magnify any rounding in the input.
+    source = out.like(needs=_EXACT | Domain.SMALL)
+    return call(
+        source, list(each.size), _optional(each, draw), _optional(each, draw), draw.choice((1e-5, 1e-3, 0.25))
+    )
+
+
+def _native_layer_norm(out: TensorSpec, draw: Draw) -> Call | None:
+    planned = _layer_norm(out, draw)
+    return planned and planned.pick(0)
+
+
+def _group_norm(out: TensorSpec, draw: Draw) -> Call | None:
+    groups = draw.choice([each for each in range(1, 7) if out.size[1] % each == 0])
+    if out.numel < 3 * groups * out.size[0]:
+        return None
+    affine = [_optional(out.like(out.size[1:2]), draw)] * 2
+    return call(out.like(needs=_EXACT | Domain.SMALL), groups, *affine, draw.choice((1e-3, 0.25)))
+
+
+OPERATORS = (
+    Operator("aten.mm.default", _product, dtypes=(*FLOATS, "int32"), ranks=[2], keeps=_EXACT),
+    Operator("aten.bmm.default", _product, ranks=[3], keeps=_EXACT),
+    Operator("aten.matmul.default", _matmul, ranks=[2, 3, 4], keeps=_EXACT),
+    Operator("aten.addmm.default", _addmm, ranks=[2], keeps=_EXACT),
+    Operator("aten.linear.default", _linear, ranks=[1, 2, 3, 4], keeps=_EXACT),
+    Operator("aten.conv1d.default", _conv, dtypes=_WIDE, ranks=[3]),
+    Operator("aten.conv2d.default", _conv, dtypes=_WIDE, ranks=[4]),
+    Operator("aten.convolution.default", _convolution, dtypes=_WIDE, ranks=[3, 4]),
+    Operator("aten.max_pool2d.default", _max_pool, ranks=[3, 4], keeps=Domain.ALL),
+    Operator(
+        "aten.max_pool2d_with_indices.default",
+        lambda out, draw: _max_pool(out, draw).pick(0),
+        ranks=[3, 4],
+        keeps=Domain.ALL,
+    ),
+    Operator("aten.avg_pool2d.default", _avg_pool, ranks=[3, 4]),
+    Operator("aten.adaptive_avg_pool2d.default", _rescaled, ranks=[3, 4], keeps=Domain.SMALL),
+    Operator("aten._adaptive_avg_pool2d.default", _rescaled, ranks=[3, 4], keeps=Domain.SMALL),
+    Operator("aten.upsample_nearest2d.vec", lambda out, draw: _rescaled(out, draw, None), ranks=[4]),
+    Operator(
+        "aten.upsample_bilinear2d.vec",
+        lambda out, draw: _rescaled(out, draw, draw.chance(0.5), None),
+        dtypes=_WIDE,
+        ranks=[4],
+    ),
+    Operator("aten.batch_norm.default", _batch_norm_in_eval, ranks=[2, 3, 4]),
+    Operator(
+        "aten._native_batch_norm_legit_no_training.default",
+        lambda out, draw: _batch_norm(out, draw).pick(0),
+        ranks=[2, 3, 4],
+    ),
+    Operator("aten.layer_norm.default", _layer_norm, dtypes=_WIDE, ranks=[1, 2, 3, 4]),
+    Operator("aten.native_layer_norm.default", _native_layer_norm, dtypes=_WIDE, ranks=[1, 2, 3, 4]),
+    Operator("aten.group_norm.default", _group_norm, dtypes=_WIDE, ranks=[3, 4]),
+)

@@ -1,0 +1,122 @@
+"""Turns the operators that a pass matches into the graph of each seed."""
+
+import inspect
+import itertools
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from kernelsight.fuzz import OPERATORS, Graph, generate
+from kernelsight.fuzz.worker.direct import is_core
+
+# Operators of edge graphs, and the calls that are lowered to them under another name.
+_LOWERED_FROM = {
+    "convolution": ("conv1d", "conv2d", "conv_transpose2d"),
+    "addmm": ("linear",),
+    "mm": ("linear", "matmul"),
+    "bmm": ("matmul",),
+    "to_dim_order": ("to",),
+    "clone_dim_order": ("clone", "contiguous"),
+    "constant_pad_nd": ("pad",),
+    "native_layer_norm": ("layer_norm",),
+    "native_group_norm": ("group_norm",),
+    "native_batch_norm_legit_no_training": ("batch_norm",),
+    "max_pool2d_with_indices": ("max_pool2d",),
+    "split_with_sizes": ("split", "chunk"),
+}
+_MOST_PAIRED = 6
+_DEPTHS = (2, 3, 2, 4, 3)
+
+
+def _stem(name: str) -> str:
+    return name.split(".")[1].strip("_").removesuffix("_copy")
+
+
+def _sources(name: str, dialect: str) -> list[str]:
+    """The generator's operators that put `name`, an overload or a packet, in a graph."""
+    known = list(dict.fromkeys(each.name for each in OPERATORS))
+    exact = [each for each in known if f"{each}.".startswith(f"{name}.")]
+    if exact or dialect == "aten":
+        return exact
+    return [each for each in known if _stem(each) in (_stem(name), *_LOWERED_FROM.get(_stem(name), ()))]
+
+
+def label_of(target: Any) -> str | None:
+    """`aten.add.Tensor`, for an overload of either dialect."""
+    if isinstance(target, torch._ops.OpOverload) or type(target).__name__ == "EdgeOpOverload":
+        return f"{target._schema.name.replace('::', '.')}.{target._schema.overload_name or 'default'}"
+    return None
+
+
+def _stages(subject: Any) -> Iterator[Any]:
+    yield subject
+    parts = subject if isinstance(subject, list | tuple) else getattr(subject, "passes", ())
+    for part in parts if isinstance(parts, list | tuple) else ():
+        yield from _stages(inspect.unwrap(part))
+
+
+def held_operators(subject: Any) -> list[Any]:
+    """Those in the tables of the loaded pass, its bases and its stages, which may be computed or imported."""
+    found: list[Any] = []
+    for stage in _stages(subject):
+        owners = inspect.getmro(stage) if inspect.isclass(stage) else (stage, *type(stage).__mro__)
+        for value in [value for owner in owners for value in getattr(owner, "__dict__", {}).values()]:
+            items = value if isinstance(value, list | tuple | set | frozenset | dict) else [value]
+            found.extend(sorted(filter(label_of, items), key=str))
+    return found
+
+
+def likely_dialect(subject: Any) -> str:
+    if held := held_operators(subject):
+        return "aten" if all(isinstance(each, torch._ops.OpOverload) for each in held) else "edge"
+    for stage in _stages(subject):
+        bases = inspect.getmro(stage if inspect.isclass(stage) else type(stage))
+        if any(base.__module__.startswith("executorch.") for base in bases):
+            return "edge"
+    return "aten"
+
+
+class Aim:
+    def __init__(self, matched: Sequence[str], dialect: str) -> None:
+        sources = [_sources(name, dialect) for name in matched]
+        self.favour = list(dict.fromkeys(name for names in sources for name in names))
+        # Which match feeds which is not known, so each order is tried.
+        if len(self.favour) <= _MOST_PAIRED:
+            self.chains: list[tuple[str, ...]] = list(itertools.product(self.favour, repeat=2))
+        else:
+            pairs = list(itertools.pairwise(self.favour))
+            self.chains = [*pairs, *(pair[::-1] for pair in pairs), *((name, name) for name in self.favour)]
+        if 2 <= len(self.favour) <= 3:
+            first, second, *rest = self.favour
+            self.chains += itertools.permutations(self.favour) if rest else [(first, second, first)]
+        self.usual = [
+            each
+            for each in OPERATORS
+            if dialect == "aten"
+            or each.name in self.favour
+            or is_core(operator.attrgetter(each.name)(torch.ops))
+        ]
+
+    def graph(self, seed: int) -> Graph:
+        """Most edge graphs keep to core operators, which need no decomposing."""
+        graph = generate(
+            seed,
+            favour=self.favour,
+            chains=self.chains if seed % 2 else (),
+            operators=self.usual if seed % 7 else OPERATORS,
+            depth=_DEPTHS[seed % len(_DEPTHS)],
+        )
+        return _with_twin(graph) if seed % 11 == 5 else graph
+
+
+def _with_twin(graph: Graph) -> Graph:
+    """Repeats a call, but for its `alpha`, so that a pass which merges equal calls has work to do."""
+    calls = [node for node in graph.order() if node.operator]
+    if not calls:
+        return graph
+    node = max(calls, key=lambda each: "alpha" in each.kwargs)
+    kwargs = {name: value for name, value in node.kwargs.items() if name != "alpha"}
+    return Graph((*graph.outputs, replace(node, kwargs=kwargs)), graph.seed)

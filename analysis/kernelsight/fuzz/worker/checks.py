@@ -1,0 +1,146 @@
+"""Applies a pass to one program, and judges what comes out."""
+
+import copy
+import importlib
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import torch
+
+from kernelsight.fuzz.worker.comparison import NoisyRun, compare_outputs
+from kernelsight.fuzz.worker.execution import Run, arguments_of, fingerprint
+from kernelsight.fuzz.worker.subjects import Unusable, apply_pass, is_backend, name_of
+
+
+class Rules(NamedTuple):
+    dialect: str
+    strides: bool
+    timeout: float
+
+
+class Verdict(NamedTuple):
+    """`kind` is empty if nothing is wrong. `skipped` says why nothing could be judged."""
+
+    kind: str = ""
+    message: str = ""
+    changed: bool = False
+    skipped: str = ""
+
+
+def one_line(error: BaseException) -> str:
+    while error.__cause__:
+        error = error.__cause__
+    first = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first}" if first else type(error).__name__
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """The alarm ends the process, which also stops a loop in native code."""
+    if sys.platform == "win32":
+        yield
+        return
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def examine(subject: Any, program: Any, inputs: Any, rules: Rules, model: Any = None) -> Verdict:
+    """Only a backend needs `model`. The pass may change `program`."""
+    module, original = program.graph_module, copy.deepcopy(program.graph)
+    arguments = copy.deepcopy(arguments_of(program, original, inputs))
+    before = Run(module, original)
+    try:
+        expected = before.outputs(arguments)
+    except Exception as error:
+        return Verdict(skipped=one_line(error))
+
+    def compare(actual: list[Any]) -> tuple[str, str] | None:
+        strides = rules.strides and not before.mistakes_strides
+        return compare_outputs(
+            expected, actual, strides, lambda seed: NoisyRun(module, original, seed).outputs(arguments)
+        )
+
+    doing, kind, changed, unreported = "the pass", "crash", False, ""
+    try:
+        if is_backend(subject):
+            doing, torch._dynamo.config.suppress_errors = "the backend", False
+            torch._dynamo.reset()
+            with _time_limit(rules.timeout * 10), torch.no_grad():  # Real compilers are slow.
+                result = torch.compile(model, backend=subject, dynamic=False)(*copy.deepcopy(inputs))
+            return Verdict(*(compare(torch.utils._pytree.tree_leaves(result)) or ("", "")), changed=True)
+        current = module
+        for stage in subject if isinstance(subject, list | tuple) else [subject]:
+            old = fingerprint(current.graph)
+            with _time_limit(rules.timeout):
+                program, current, modified = apply_pass(stage, program, current)
+            new = fingerprint(current.graph)
+            changed |= old != new
+            if modified is False and old[:2] != new[:2]:
+                unreported = f"{name_of(stage)} changed the graph, but returned modified=False"
+        doing, kind = "graph.lint()", "lint"
+        current.graph.lint()
+        doing, kind = "the new graph", "broken-graph"
+        after = Run(current, current.graph)
+        with _time_limit(rules.timeout):
+            actual = after.outputs(arguments_of(program, current.graph, inputs))
+    except Unusable:
+        raise
+    except (Exception, SystemExit) as error:
+        # The first is a refusal, or a kernel that this machine lacks. The second is Dynamo's own limit.
+        is_dynamo = type(error).__module__ == "torch._dynamo.exc" and not hasattr(error, "inner_exception")
+        if isinstance(error, NotImplementedError) or is_dynamo:
+            return Verdict(skipped=one_line(error))
+        return Verdict(kind, f"{doing} raises {one_line(error)}", changed)
+    if difference := compare(actual):
+        return Verdict(*difference, changed)
+    if unreported:
+        return Verdict("modified-flag", unreported, changed)
+    if after.stale and not before.stale:
+        return Verdict("stale-meta", after.stale, changed)
+    return Verdict(changed=changed)
+
+
+def in_fork(judge: Callable[[], Verdict], rules: Rules) -> Verdict:
+    """Survives a pass that hangs or kills its process."""
+    if sys.platform == "win32":
+        return judge()
+    torch.set_num_threads(1)  # A fork has none of the pool's threads.
+    source, sink = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            os.write(sink, pickle.dumps(tuple(judge())))
+        except Exception as error:
+            os.write(sink, pickle.dumps(tuple(Verdict(skipped=one_line(error)))))
+        finally:
+            os._exit(0)
+    os.close(sink)
+    with os.fdopen(source, "rb") as stream:
+        answer = stream.read()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if answer:
+        return Verdict(*pickle.loads(answer))
+    if status == -signal.SIGALRM:
+        return Verdict("hang", f"the pass does not finish in {rules.timeout:g} s")
+    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+    return Verdict("crash", f"the pass ends its process: {cause}")
+
+
+def examine_exported(subject: Any, model: Any, inputs: Any, rules: Rules, isolate: bool = False) -> Verdict:
+    """Through the route that real models take."""
+    try:
+        program = torch.export.export(model, tuple(copy.deepcopy(inputs)))
+        if rules.dialect == "edge":
+            program = importlib.import_module("executorch.exir").to_edge(program).exported_program()
+    except Exception as error:
+        return Verdict(skipped=one_line(error))
+    if isolate:
+        return in_fork(lambda: examine(subject, program, inputs, rules, model), rules)
+    return examine(subject, program, inputs, rules, model)

@@ -1,0 +1,238 @@
+"""One activation of a function, and the handle through which every rule reaches the run."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+from math import inf
+from typing import TYPE_CHECKING, Any
+
+from kernelsight.interpreter.core.choices import Choice, force
+from kernelsight.interpreter.core.conditions import Condition, Truth, assume
+from kernelsight.interpreter.core.journal import UNBOUND, Cells, Journal
+from kernelsight.interpreter.core.run import Run, Sighting
+from kernelsight.interpreter.core.signals import Fault, Flow, Undecided
+from kernelsight.interpreter.core.trace import Work
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.results import Diagnostic, Fix, Related
+from kernelsight.rules import find_rule
+from kernelsight.sizes import Facts
+from kernelsight.source.module import Module
+
+if TYPE_CHECKING:
+    from kernelsight.interpreter.objects.functions import Function
+
+MOST_RELATED = 6
+
+
+class Scope(Cells):
+    """Local variables. With no parent, the next place to look is the module."""
+
+    __slots__ = ("parent",)
+
+    def __init__(self, journal: Journal, parent: Scope | None) -> None:
+        self.owner = journal.token
+        self.born = journal.clock
+        self.parent = parent
+
+
+class Dialect:
+    """How a language reads Python's syntax. Triton's differs from Python's own in a few places."""
+
+    def __init__(self) -> None:
+        self.expressions: dict[type, Callable[[Frame, Any], Val]] = {}
+        self.statements: dict[type, Callable[[Frame, Any], Flow | None]] = {}
+
+    def test(self, frame: Frame, node: ast.expr) -> Truth:
+        raise NotImplementedError
+
+    def block(self, frame: Frame, statements: list[ast.stmt]) -> Flow | None:
+        raise NotImplementedError
+
+    def stored(self, frame: Frame, name: str, value: Val) -> Val:
+        """What a variable holds once `value` is assigned to it."""
+        return value
+
+    def explain(self, frame: Frame, node: ast.AST) -> list[Related]:
+        """Where the values in a faulty expression came from."""
+        return []
+
+
+class Frame:
+    __slots__ = (
+        "before",
+        "caller",
+        "closure",
+        "context",
+        "dialect",
+        "facts_to_restore",
+        "forks",
+        "function",
+        "guards",
+        "level",
+        "module",
+        "node",
+        "outer_names",
+        "owner",
+        "owners",
+        "prefix",
+        "receiver",
+        "returns",
+        "rounds",
+        "run",
+        "scope",
+        "sightings",
+        "trusted",
+    )
+
+    def __init__(
+        self, run: Run, module: Module, scope: Scope, dialect: Dialect, caller: Frame | None = None
+    ) -> None:
+        self.run = run
+        self.module = module
+        self.scope = scope
+        self.dialect = dialect
+        self.caller = caller
+        self.level: int = caller.level + 1 if caller else 0
+        self.owners: tuple[Val, ...] = caller.owners if caller else ()
+        self.context: Any = caller.context if caller else None
+        """State of the dialect, shared with callees."""
+        self.trusted = caller is None or caller.level == 0
+        """Whether every branch here can be taken, as in the function that the run started from."""
+        self.forks = run.forks
+        self.function: Function | None = None
+        self.receiver: Val = None
+        self.closure: Scope | None = None
+        """The scope that a function defined here can see. Module and class bodies are not among those."""
+        self.owner: Val = None
+        """The class in whose body this code is written."""
+        self.prefix = ""
+        """The start of the qualified name of what is defined here."""
+        self.node: ast.AST = module.file.tree
+        """The operation being carried out; while a callee runs, the call."""
+        self.before: int | None = None
+        """In module-level code, the index of the statement: later ones have bound nothing yet."""
+        self.guards: tuple[Condition, ...] = ()
+        self.returns: list[tuple[tuple[Condition, ...], Val, Facts]] = []
+        self.rounds = 1
+        """How many times the loops around this point are unrolled."""
+        self.facts_to_restore: Facts | None = None
+        self.outer_names: frozenset[str] = frozenset()
+        self.sightings = run.sightings if module is run.module else None
+
+    @property
+    def facts(self) -> Facts:
+        return self.run.facts
+
+    @property
+    def site(self) -> Site:
+        return Site(self.module, self.node)
+
+    def nested(self, run: Run | None = None) -> Frame:
+        """The same code with a scope of its own, as in a comprehension; or for another run."""
+        frame = Frame.__new__(Frame)
+        for name in Frame.__slots__:
+            setattr(frame, name, getattr(self, name))
+        if run:
+            frame.run, frame.caller, frame.level, frame.sightings, frame.context = run, None, 0, None, None
+            frame.guards, frame.owners, frame.forks = (), (), 0
+        frame.scope = Scope(frame.run.journal, self.scope)
+        return frame
+
+    def value(self, node: ast.expr) -> Val:
+        """Evaluate an expression, which may give a `Choice`."""
+        try:
+            if self.sightings is None:
+                return self.dialect.expressions[type(node)](self, node)
+            start = len(self.run.trace)
+            result = self.dialect.expressions[type(node)](self, node)
+        except Fault as fault:
+            self.report(fault, node)
+            return Opaque()
+        except Undecided:
+            return Opaque()
+        if node not in self.sightings:
+            self.sightings[node] = Sighting(result, self.run.facts, self.run.trace[start:])
+        return result
+
+    def sight(self, node: ast.AST, value: Val) -> None:
+        if self.sightings is not None and node not in self.sightings:
+            self.sightings[node] = Sighting(value, self.run.facts)
+
+    def eval(self, node: ast.expr) -> Val:
+        """Evaluate an expression to one value."""
+        result = self.value(node)
+        return self.force(result) if type(result) is Choice else result
+
+    def force(self, value: Val) -> Val:
+        if type(value) is Choice or isinstance(value, Opaque):
+            value = force(value, self.run.facts)
+        return Opaque() if value is UNBOUND else value
+
+    def assume(self, truth: Truth) -> None:
+        self.run.facts = assume(truth, self.run.facts)
+
+    def write(self, cells: Cells, key: Any, value: Val) -> None:
+        self.run.journal.write(cells, key, value)
+
+    def work(self, name: str, dialect: str, **figures: Any) -> None:
+        # Filling weights in place is part of the bookkeeping of a model.
+        if figures.get("costed", True) and not name.endswith("_"):
+            self.run.patience = inf
+        self.run.trace.append(Work(name, dialect, owners=self.owners, **figures))
+
+    def uncosted(self, name: str, dialect: str) -> None:
+        self.work(name, dialect, costed=False)
+
+    def stack(self) -> Iterator[Frame]:
+        frame: Frame | None = self
+        while frame:
+            yield frame
+            frame = frame.caller
+
+    def user_site(self) -> Site:
+        """The operation that is under way in the innermost code that is not our model of a library."""
+        frame = self
+        while frame.caller and self.run.program.library.is_model(frame.module):
+            frame = frame.caller
+        return frame.site
+
+    def report(self, fault: Fault, node: ast.AST | None = None) -> None:
+        """Record a fault on the innermost line of the checked file that led to it."""
+        run = self.run
+        if run.doubt or run.module is None:
+            return
+        if any(excuse(self, fault) for excuse in run.program.library.excuses):
+            return
+        node = fault.node or node or self.node
+        places = [(frame, node if frame is self else frame.node) for frame in self.stack()]
+        places = [(frame, at) for frame, at in places if hasattr(at, "lineno")]
+        own = next((index for index, (frame, _) in enumerate(places) if frame.module is run.module), None)
+        if own is None:
+            return
+        related = [*fault.related, *self.dialect.explain(self, node)]
+        for index, (frame, at) in enumerate(places):
+            if index != own and not run.program.library.is_model(frame.module):
+                related.append(
+                    Site(frame.module, at).note("it fails here" if index < own else "reached from here")
+                )
+        span = Site(run.module, places[own][1]).span
+        if run.diagnostics and run.diagnostics[-1].span == span and own:
+            return  # One wrong size fails several steps inside a layer or another file's helper.
+        severity, detail = fault.severity, fault.detail
+        if run.assumes_defaults and severity == "error":
+            severity = "warning"
+        message = f"{detail}. {fault.advice or find_rule(fault.rule).advice}"
+        notes = tuple({note.span: note for note in reversed(related) if note.span != span}.values())[::-1]
+        fix = fault.fix if fault.fix and _can_edit(run.module, fault.fix) else None
+        run.diagnostics.append(Diagnostic(span, fault.rule, severity, message, notes[:MOST_RELATED], fix))
+
+
+def _can_edit(module: Module, fix: Fix) -> bool:
+    """A fix stays in the checked file, and off the lines that had to be repaired before they would parse."""
+    return all(
+        edit.span.path == module.file.path
+        and not any(edit.span.line <= line <= edit.span.end_line for line in module.file.damaged)
+        for edit in fix.edits
+    )

@@ -1,0 +1,272 @@
+"""The registry of what we know about libraries that are never read or imported, such as torch."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from kernelsight.interpreter.core.choices import force_deeply
+from kernelsight.interpreter.core.conditions import Condition, Truth
+from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Val, Value
+from kernelsight.sizes import Gap
+from kernelsight.source.module import Module
+
+if TYPE_CHECKING:
+    from kernelsight.interpreter.core.frame import Frame
+    from kernelsight.interpreter.objects.functions import Function
+
+# As in `inspect`, which takes long to import.
+CO_VARARGS, CO_VARKEYWORDS = 4, 8
+
+_CONTAINER_METHODS = ("builtins.list.", "builtins.dict.")
+
+Action = TypeVar("Action", bound=Callable[..., Val])
+
+
+class Operation:
+    """A library function, written as `def rule(frame, <the function's own parameters>)`.
+
+    It gets forced arguments. It raises `Fault` for what the library rejects and `Undecided` to give up.
+    A call that does not fit its signature is undecided too, since our signature may be the incomplete one.
+    """
+
+    __slots__ = ("_names", "_positional", "_required", "_stars", "action", "forces")
+
+    def __init__(self, action: Callable[..., Val], forces: bool = True) -> None:
+        self.action = action
+        self.forces = forces
+        code = action.__code__
+        self._positional = code.co_argcount - 1
+        self._names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+        self._required = self._positional - len(action.__defaults__ or ())
+        self._stars = code.co_flags
+
+    def fits(self, positional: list[Val], keywords: dict[str, Val]) -> bool:
+        given = len(positional)
+        if given > self._positional and not self._stars & CO_VARARGS:
+            return False
+        for value in positional[: self._positional]:
+            if isinstance(value, Gap):
+                return False
+        if not keywords:
+            return given >= self._required
+        filled = self._names[: min(given, self._positional)]
+        for name in keywords:
+            if name in filled or (name not in self._names and not self._stars & CO_VARKEYWORDS):
+                return False
+        return all(name in keywords for name in self._names[given : self._required])
+
+    def __call__(self, frame: Frame, arguments: Arguments) -> Val:
+        positional, keywords = arguments.positional, arguments.keywords
+        if self.forces:
+            facts = frame.run.facts
+            positional = [force_deeply(value, facts) for value in positional]
+            if keywords:
+                keywords = {name: force_deeply(value, facts) for name, value in keywords.items()}
+        if not self.fits(positional, keywords) or (arguments.open and not self._stars & CO_VARKEYWORDS):
+            raise Undecided
+        return self.action(frame, *positional, **keywords)
+
+
+class Method(Value):
+    """A rule with its first argument given."""
+
+    __slots__ = ("name", "receiver", "rule")
+
+    def __init__(self, name: str, rule: Callable[[Frame, Arguments], Val], receiver: Val) -> None:
+        self.name = name
+        self.rule = rule
+        self.receiver = receiver
+
+    def call(self, frame: Frame, arguments: Arguments) -> Val:
+        return call_rule(frame, self.name, self.rule, arguments.after(self.receiver))
+
+    def escape(self, frame: Frame) -> None:
+        if hasattr(self.receiver, "blur"):
+            self.receiver.blur(frame, Opaque())
+
+
+class External(Value):
+    """Something in a library, known by its dotted name. There is one object for each name."""
+
+    __slots__ = ("_attributes", "name")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._attributes: dict[str, str] = {}
+
+    def attribute(self, frame: Frame, name: str) -> Val:
+        if name == "__name__":
+            return self.name.rpartition(".")[2]
+        if name not in self._attributes:
+            self._attributes[name] = LIBRARY.canonical(f"{self.name}.{name}")
+        return LIBRARY.value(frame, self._attributes[name])
+
+    def call(self, frame: Frame, arguments: Arguments) -> Val:
+        rule = LIBRARY.rules.get(self.name)
+        if self.name.startswith(_CONTAINER_METHODS) and self.name != "builtins.dict.fromkeys":
+            # `dict.items(x)`, where `x` may be of a subclass or unknown.
+            receiver = frame.force(arguments.positional[0]) if arguments.positional else None
+            if not isinstance(receiver, Value) or receiver.type_names() != (self.name.rpartition(".")[0],):
+                rule = None
+        return call_rule(frame, self.name, rule, arguments)
+
+    def subscript(self, frame: Frame, index: Val) -> Val:
+        # `Generic[T]` is still `Generic`, but `os.environ["X"]` is not `os.environ`.
+        return self if self.name.startswith(("typing.", "builtins.")) else NotImplemented
+
+    def binary(self, frame: Frame, operator: str, other: Val, reflected: bool) -> Val:
+        # To `isinstance`, `int | str` is `(int, str)`.
+        if operator == "or_" and self.name.startswith("builtins.") and isinstance(other, External | tuple):
+            return (*other, self) if isinstance(other, tuple) else (self, other)
+        return NotImplemented
+
+    def truth(self, frame: Frame) -> Truth:
+        return self.name in LIBRARY.rules or Condition(("true", self))
+
+
+def call_rule(
+    frame: Frame, name: str, rule: Callable[[Frame, Arguments], Val] | None, arguments: Arguments
+) -> Val:
+    if rule is not None:
+        try:
+            return rule(frame, arguments)
+        except Undecided:
+            pass
+    for prefix, follow in LIBRARY.families.items():
+        if name.startswith(prefix) and (result := follow(frame, name, arguments)) is not NotImplemented:
+            return result
+    return unknown_call(frame, name, name.partition(".")[0], arguments)
+
+
+def holds_data(frame: Frame, value: Val) -> bool:
+    value = frame.force(value)
+    if isinstance(value, Value):
+        if value.type_names() == ("builtins.list",):
+            return any(holds_data(frame, item) for item in value.items(frame) or ())
+        return value.holds_data
+    return type(value) is tuple and any(holds_data(frame, item) for item in value)
+
+
+def unknown_call(frame: Frame, name: str, origin: str | None, arguments: Arguments) -> Opaque:
+    """The result of a call that we cannot follow. If it may do work on tensors, it is named as uncosted."""
+    for argument in arguments.values():
+        if isinstance(argument, Value):
+            argument.escape(frame)
+    if origin not in LIBRARY.free:
+        does_work = name.startswith(LIBRARY.working) and not name.startswith(LIBRARY.idle)
+        if does_work or any(holds_data(frame, value) for value in arguments.values()):
+            frame.uncosted(name, origin or "custom")
+    return Opaque(origin=None if origin in LIBRARY.free else origin)
+
+
+class Library:
+    def __init__(self) -> None:
+        self.packages: set[str] = set()
+        """Top-level packages that are known through this registry, not through their source."""
+        self.free: set[str] = set()
+        """Packages whose calls never cost anything."""
+        self.working: tuple[str, ...] = ()
+        self.idle: tuple[str, ...] = ()
+        """An unknown call does work if its name starts as one in `working` does, and as none in `idle`."""
+        self.rules: dict[str, Callable[[Frame, Arguments], Val]] = {}
+        self.constants: dict[str, Val] = {}
+        self.concrete: dict[str, Callable[[Frame], Val]] = {}
+        """What a name stands for in a concrete program only."""
+        self.class_texts: dict[str, str] = {}
+        """What `str` gives for a class, which some code reads to tell a tensor without importing torch."""
+        self.bases: dict[str, str] = {}
+        """For a library class, the model that a concrete program's subclasses inherit from."""
+        self.models: dict[str, Path] = {}
+        """Names that are defined by a file of ours, which is interpreted in the library's place."""
+        self.replaced: dict[str, str] = {}
+        """By their last part, dotted names that stay ours even where their module's source is found."""
+        self.call_observers: list[Callable[[Frame, ast.Call, Val, Arguments], None]] = []
+        """Each is told the callee and the arguments of a written call, before it is made."""
+        self.subscript_observers: list[Callable[[Frame, ast.Subscript, Val, Val], None]] = []
+        self.unpacking_observers: list[Callable[[Frame, ast.Tuple | ast.List, Val], None]] = []
+        self.comparison_observers: list[Callable[[Frame, ast.cmpop, Val, Val], Val]] = []
+        """Each may answer a comparison; else `NotImplemented`."""
+        self.namespaces: dict[str, Callable[[Frame, str], Val]] = {}
+        """By top-level package, a last chance to give a value for a dotted name; else `NotImplemented`."""
+        self.families: dict[str, Callable[[Frame, str, Arguments], Val]] = {}
+        """By prefix, a last chance to follow a call of a name with no rule; else `NotImplemented`."""
+        self.presumptions: list[Callable[[Frame, Opaque, str], Val]] = []
+        """Each may take an unknown for one of its own from an attribute, as `x.shape` shows a tensor."""
+        self.table_summaries: list[Callable[[Frame, list[Callable[[Frame], Val]]], Val]] = []
+        """Each is given a way to get every entry of a table, and may give one value that stands for all."""
+        self.tuple_observers: list[Callable[[Frame, tuple[Val, ...], Val], None]] = []
+        """Each is told a tuple, and an attribute's name or an index that no tuple takes."""
+        self.mutation_observers: list[Callable[[Frame, Val, str, Val], None]] = []
+        """Each is told an unknown that is changed in place, how (`setitem`, `add`), and with what."""
+        self.absence_observers: list[Callable[[Frame, Val, str], None]] = []
+        """Each is told None or a `Choice`, and the attribute that is read from it."""
+        self.return_observers: list[Callable[[Frame, ast.Return, Val], None]] = []
+        self.annotation_observers: list[Callable[[Frame, ast.AnnAssign, Val], None]] = []
+        self.entry_observers: list[Callable[[Frame, Function, dict[str, Val]], None]] = []
+        """Each is told the caller, a function and the values of its parameters, before its body is read."""
+        self.instantiation_observers: list[Callable[[Frame, Val], None]] = []
+        """Each is told the class, when interpreted code makes an instance."""
+        self.interceptors: list[Callable[[Frame, Val, Arguments], Val]] = []
+        """Each is told a callee and its arguments, and may give the result; else `NotImplemented`."""
+        self.excuses: list[Callable[[Frame, Fault], bool]] = []
+        """Each may say that the project's build of a library does not have a fault."""
+        self._aliases: list[tuple[re.Pattern[str], str]] = []
+        self._externals: dict[str, External] = {}
+        self._model_paths: set[str] = set()
+
+    def function(self, *names: str, forces: bool = True) -> Callable[[Action], Action]:
+        def register(action: Action) -> Action:
+            self.rules.update(dict.fromkeys(names, Operation(action, forces)))
+            return action
+
+        return register
+
+    def alias(self, pattern: str, replacement: str) -> None:
+        """Read names that start with the regular expression `pattern` as starting with `replacement`."""
+        self._aliases.append((re.compile(pattern), replacement))
+
+    def model(self, path: Path, names: list[str]) -> None:
+        """Take each dotted name's last part from the file at `path`."""
+        self.models.update(dict.fromkeys(names, path))
+        self._model_paths.add(str(path))
+
+    def is_model(self, module: Module) -> bool:
+        return module.path_text in self._model_paths
+
+    def canonical(self, name: str) -> str:
+        for pattern, replacement in self._aliases:
+            if found := pattern.match(name):
+                name = found.expand(replacement) + name[found.end() :]
+        return name
+
+    def external(self, name: str) -> External:
+        if name not in self._externals:
+            self._externals[name] = External(name)
+        return self._externals[name]
+
+    def value(self, frame: Frame, name: str) -> Val:
+        """What a canonical dotted name stands for."""
+        if name in self.concrete and frame.run.program.concrete:
+            return self.concrete[name](frame)
+        if name in self.constants:
+            return self.constants[name]
+        if name in self.models:
+            return frame.run.program.modelled(self.models[name], name.rpartition(".")[2])
+        hook = self.namespaces.get(name.partition(".")[0])
+        if hook and (value := hook(frame, name)) is not NotImplemented:
+            return value
+        return self.external(name)
+
+    def method(self, name: str, receiver: Val) -> Val:
+        """The rule `name` bound to `receiver`, or `NotImplemented`."""
+        rule = self.rules.get(name)
+        return NotImplemented if rule is None else Method(name, rule, receiver)
+
+
+LIBRARY = Library()

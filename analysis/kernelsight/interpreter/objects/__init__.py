@@ -1,0 +1,1 @@
+"""Python's objects as values: functions, classes, instances and containers."""

@@ -1,0 +1,1 @@
+"""Rules for built-in functions and the standard library."""

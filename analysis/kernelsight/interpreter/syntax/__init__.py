@@ -1,0 +1,1 @@
+"""How Python's statements and expressions are read."""

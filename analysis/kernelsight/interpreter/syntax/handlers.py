@@ -1,0 +1,104 @@
+"""The statements `with` and `try`, under which a fault may be expected."""
+
+from __future__ import annotations
+
+import ast
+from functools import partial
+
+from kernelsight.interpreter.core.branching import branch_flow
+from kernelsight.interpreter.core.conditions import unknown_truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Flow, Raised
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Value
+from kernelsight.interpreter.syntax.names import assign, store_name
+
+_EXPECTS_FAILURE = ("raises", "assertRaises", "assertRaisesRegex", "suppress", "expectedFailure")
+
+
+def with_statement(frame: Frame, node: ast.With | ast.AsyncWith) -> Flow | None:
+    managers = []
+    doubt = 0
+    for item in node.items:
+        manager = frame.eval(item.context_expr)
+        frame.node = item.context_expr
+        entered = manager.enter(frame) if isinstance(manager, Value) else NotImplemented
+        managers.append(manager)
+        if item.optional_vars:
+            assign(frame, item.optional_vars, Opaque() if entered is NotImplemented else entered)
+        callee = getattr(item.context_expr, "func", None)
+        doubt += getattr(callee, "attr", getattr(callee, "id", None)) in _EXPECTS_FAILURE
+    frame.run.doubt += doubt
+    try:
+        return frame.dialect.block(frame, node.body)
+    except Raised:
+        if not doubt:
+            raise
+        return None
+    finally:
+        frame.run.doubt -= doubt
+        frame.node = node.items[0].context_expr
+        for manager in reversed(managers):
+            if isinstance(manager, Value):
+                manager.exit(frame)
+
+
+def _imports_absent(frame: Frame, statement: ast.stmt) -> bool:
+    names = [alias.name for alias in statement.names] if isinstance(statement, ast.Import) else []
+    if isinstance(statement, ast.ImportFrom) and not statement.level:
+        names = [statement.module or ""]
+    return not all(frame.run.program.is_installed(frame.module, name) for name in names)
+
+
+def _try_once(frame: Frame, node: ast.Try) -> Flow | None:
+    """As one run goes: a handler is entered only if the body surely raises."""
+    block = frame.dialect.block
+    absent = next((at for at, statement in enumerate(node.body) if _imports_absent(frame, statement)), None)
+    try:
+        flow = block(frame, node.body[:absent])
+        if absent is not None and not flow:
+            raise Raised("ImportError")
+    except Raised as raised:
+        if not node.handlers:
+            raise
+        named = (h for h in node.handlers if h.type and str(*raised.args[:1]) in ast.unparse(h.type))
+        handler = next(named, node.handlers[-1])
+        if handler.name:
+            store_name(frame, handler.name, Opaque())
+        flow = block(frame, handler.body)
+    else:
+        flow = flow or block(frame, node.orelse)
+    return block(frame, node.finalbody) or flow
+
+
+def try_statement(frame: Frame, node: ast.Try) -> Flow | None:
+    if frame.run.program.concrete:
+        return _try_once(frame, node)
+    if node.handlers and not frame.run.on_call and _imports_absent(frame, node.body[0]):
+        return _try_once(frame, node)
+    block = frame.dialect.block
+    # Any other import is taken to succeed, since the code that matters is the code that has its libraries.
+    only_succeeds = isinstance(node.body[0], ast.Import | ast.ImportFrom) and not frame.run.on_call
+    handlers = [] if only_succeeds else node.handlers
+    doubt = any(not isinstance(handler.body[-1], ast.Raise) for handler in handlers)
+
+    def attempt() -> Flow | None:
+        frame.run.doubt += doubt
+        try:
+            flow = block(frame, node.body)
+        finally:
+            frame.run.doubt -= doubt
+        return flow or block(frame, node.orelse)
+
+    def handle(position: int) -> Flow | None:
+        handler = handlers[position]
+        if handler.name:
+            store_name(frame, handler.name, Opaque())
+        if position == len(handlers) - 1:
+            return block(frame, handler.body)
+        return branch_flow(
+            frame, unknown_truth(), partial(block, frame, handler.body), partial(handle, position + 1)
+        )
+
+    flow = branch_flow(frame, unknown_truth(), attempt, partial(handle, 0)) if handlers else attempt()
+    return block(frame, node.finalbody) or flow

@@ -1,0 +1,129 @@
+"""Block pointers and tensor descriptors: a window of fixed shape onto a strided array."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+
+from kernelsight.interpreter.core.choices import Merger
+from kernelsight.interpreter.core.conditions import Truth, all_of, unknown_truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.values import Val, Value
+from kernelsight.kernels.block import Block, Buffer, Dims
+from kernelsight.kernels.lanes import LANES, MOST_AXES, compared
+from kernelsight.kernels.types import PointerType, type_name
+from kernelsight.sizes import Dim, Facts, fresh, show_shape
+from kernelsight.tensors.dtypes import DType
+from kernelsight.tensors.tensor import Tensor
+
+
+class Window(Value):
+    __slots__ = ("base", "block_shape", "extents", "is_descriptor", "offsets", "strides")
+    holds_data = True
+
+    def __init__(
+        self, base: Block, extents: Dims, strides: Dims, block_shape: Dims, offsets: Dims | None = None
+    ) -> None:
+        self.base = base
+        self.extents = extents
+        self.strides = strides
+        self.block_shape = block_shape
+        self.is_descriptor = offsets is None
+        """A descriptor gets its offsets at each access, and checks every bound."""
+        self.offsets: Dims = offsets or (0,) * len(block_shape)
+
+    @property
+    def element(self) -> DType:
+        return self.base.buffer.element if self.base.buffer else DType(None)
+
+    def moved(self, shifts: Sequence[Dim]) -> Window:
+        window = copy(self)
+        window.offsets = tuple([offset + shift for offset, shift in zip(self.offsets, shifts, strict=False)])
+        return window
+
+    def _positions(self) -> list[Dim]:
+        lanes = reversed(LANES[: len(self.block_shape)])
+        parts = zip(self.offsets, lanes, self.block_shape, strict=True)
+        return [offset if length == 1 else offset + lane.size for offset, lane, length in parts]
+
+    def pointers(self) -> Block:
+        index = self.base.index if len(self.block_shape) <= MOST_AXES else None
+        if index is not None:
+            for position, stride in zip(self._positions(), self.strides, strict=True):
+                index = index + position * stride
+        return self.base.having(self.block_shape, index)
+
+    def within(self, axes: Sequence[Val]) -> Truth:
+        """Where a window that checks the bounds of `axes` touches memory."""
+        rank = len(self.block_shape)
+        if rank > MOST_AXES or not all(type(axis) is int and 0 <= axis < rank for axis in axes):
+            return unknown_truth()
+        positions = self._positions()
+        return all_of(
+            truth
+            for axis in axes
+            for truth in (
+                compared("lt", positions[axis], self.extents[axis]),
+                compared("ge", positions[axis], 0),
+            )
+        )
+
+    def attribute(self, frame: Frame, name: str) -> Val:
+        if name == "dtype":
+            return self.element if self.is_descriptor else PointerType(self.element)
+        if name == "block_shape":
+            return self.block_shape
+        if self.is_descriptor:
+            return LIBRARY.method(f"triton.language.tensor_descriptor.{name}", self)
+        return LIBRARY.method(f"triton.language.{name}", self)
+
+    def merge(self, other: Val, merger: Merger) -> Val:
+        if not isinstance(other, Window) or len(self.block_shape) != len(other.block_shape):
+            return NotImplemented
+
+        def common(left: Dims, right: Dims) -> Dims:
+            return tuple([one if one == two else fresh() for one, two in zip(left, right, strict=True)])
+
+        window = copy(self)
+        window.base = merger.value(self.base, other.base)
+        window.extents, window.strides = (
+            common(self.extents, other.extents),
+            common(self.strides, other.strides),
+        )
+        window.offsets = common(self.offsets, other.offsets)
+        window.block_shape = tuple(map(merger.dim, self.block_shape, other.block_shape))
+        return window
+
+    def describe(self, facts: Facts) -> str:
+        element = f"*{type_name(self.element)}" if self.element.known else "pointer"
+        return element + show_shape(facts.shape(self.block_shape))
+
+
+class HostDescriptor(Value):
+    """A `TensorDescriptor`, which a kernel receives as a window."""
+
+    __slots__ = ("block_shape", "extents", "is_changed", "strides", "tensor")
+
+    def __init__(self, tensor: Tensor, extents: Dims, strides: Dims, block_shape: Dims) -> None:
+        self.tensor = tensor
+        self.extents = extents
+        self.strides = strides
+        self.block_shape = block_shape
+        self.is_changed = False
+
+    def set_attribute(self, frame: Frame, name: str, value: Val) -> None:
+        self.is_changed = True
+
+    def escape(self, frame: Frame) -> None:
+        self.is_changed = True
+
+    def attribute(self, frame: Frame, name: str) -> Val:
+        # Its fields are lists, which whoever reads them can change.
+        self.is_changed = True
+        return NotImplemented
+
+    def window(self, frame: Frame, name: str) -> Window:
+        buffer = Buffer(name, self.tensor.dtype.resolved(frame), self.tensor)
+        base = Block((), DType(None), buffer.address, buffer=buffer)
+        return Window(base, self.extents, self.strides, self.block_shape)

@@ -1,0 +1,22 @@
+"""Faults that compile cleanly and give wrong numbers. Each is reported only on evidence from a launch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.kernels.checks import bounds, coverage, layout, overflow, padded, retuning, stuck, unwritten
+from kernelsight.kernels.checks.survey import Survey
+
+if TYPE_CHECKING:
+    from kernelsight.kernels.launch import Launch
+
+
+def find_silent_faults(frame: Frame, launch: Launch) -> None:
+    survey = Survey(frame, launch)
+    retuning.check(survey)
+    padded.check(survey)
+    overflow.check(survey)
+    # Each of these can bring on the later ones, and the cause is the better report.
+    if not any(cause.check(survey) for cause in (stuck, coverage, layout, unwritten)):
+        bounds.check(survey)

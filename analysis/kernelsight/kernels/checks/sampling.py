@@ -1,0 +1,84 @@
+"""Trying the corners of an index space whose sizes are all known. A point that fails is a proof."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from kernelsight.interpreter.core.conditions import Truth
+from kernelsight.kernels.checks.walks import limits_in
+from kernelsight.kernels.lanes import LANE_SET, sizes_in
+from kernelsight.sizes import Apply, Atom, Dim, symbols_of
+from kernelsight.sizes.arithmetic import FUNCTIONS
+
+Point = dict[Atom, int]
+MOST_INDICES = 8
+
+
+def value_at(size: Dim, point: Point) -> int | None:
+    """None if `size` has a symbol that `point` lacks."""
+    if isinstance(size, int):
+        return size
+    total = 0
+    for term, coefficient in size.terms.items():
+        for atom in term:
+            factor = _atom_at(atom, point)
+            if factor is None:
+                return None
+            coefficient *= factor
+        total += coefficient
+    return total
+
+
+def _atom_at(atom: Atom, point: Point) -> int | None:
+    if not isinstance(atom, Apply):
+        return point.get(atom)
+    arguments = [value_at(argument, point) for argument in atom.arguments]
+    result = None if None in arguments else FUNCTIONS[atom.function](*arguments)
+    return result if isinstance(result, int) else None
+
+
+def holds_at(truth: Truth, point: Point) -> bool | None:
+    if isinstance(truth, bool):
+        return truth
+    answer: bool | None = None
+    match truth.key:
+        case ("all", left, right):
+            answers = holds_at(left, point), holds_at(right, point)
+            answer = False if False in answers else None if None in answers else True
+        case (("zero" | "nonnegative") as kind, size):
+            value = value_at(size, point)
+            answer = None if value is None else value == 0 if kind == "zero" else value >= 0
+    return None if answer is None else answer == truth.holds
+
+
+def corners(size: Dim, where: Truth, ranges: Mapping[Atom, Dim]) -> Iterator[tuple[int, Point]]:
+    """Values of `size` at the ends of each index's range, at points where `where` surely holds."""
+    needed: set[Atom] = set(symbols_of(size)).union(*map(symbols_of, sizes_in(where)))
+    for index in reversed(list(ranges)):
+        if index in needed or (
+            index not in LANE_SET and ranges[index] != 1 and not isinstance(ranges[index], int)
+        ):
+            needed |= {index, *symbols_of(ranges[index])}
+    order = [index for index in ranges if index in needed]
+    if needed - set(order) or len(order) > MOST_INDICES or any(count == 0 for count in ranges.values()):
+        return
+    limits = limits_in(where)
+
+    def extend(point: Point) -> Iterator[Point]:
+        if len(point) == len(order):
+            yield point
+            return
+        index = order[len(point)]
+        count = value_at(ranges[index], point) or 0
+        for limit in limits:
+            if limit.lane is index:
+                count = min(count, value_at(limit.bound - limit.start, point) or 0)
+        # The last program is often masked away, so the one before it is tried too.
+        tried = (count - 1, 0) if index in LANE_SET else (count - 1, count - 2, 0)
+        for value in dict.fromkeys(tried):
+            if 0 <= value < count:
+                yield from extend({**point, index: value})
+
+    for point in extend({}):
+        if holds_at(where, point) and (value := value_at(size, point)) is not None:
+            yield value, point

@@ -1,0 +1,116 @@
+"""An index space: program ids, loop counters and lanes, with the tests that a point must pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from kernelsight.interpreter.core.conditions import Truth
+from kernelsight.kernels.lanes import conjuncts, rewritten, sizes_in
+from kernelsight.sizes import Apply, Dim, Kind, Symbol, bounds, minimum, substitute, symbols_of
+from kernelsight.sizes.estimates import without_padding
+from kernelsight.sizes.polynomial import terms_of
+
+
+class Space(NamedTuple):
+    ranges: Mapping[Symbol, Dim]
+    """How many values each index takes. A range may depend on other indices."""
+    tests: tuple[Truth, ...] = ()
+    offset: Dim = 0
+    """A size that follows every change of indices."""
+
+    def changed(self, change: Callable[[Dim], Dim]) -> Space:
+        tests = (part for test in self.tests for part in conjuncts(rewritten(test, change)))
+        ranges = {index: change(count) for index, count in self.ranges.items()}
+        return Space(ranges, tuple(dict.fromkeys(tests)), change(self.offset))
+
+    def sizes(self) -> Iterator[Dim]:
+        yield from self.ranges.values()
+        for test in self.tests:
+            yield from sizes_in(test)
+        yield self.offset
+
+    @property
+    def symbols(self) -> set[Symbol]:
+        return {symbol for size in self.sizes() for symbol in symbols_of(size)}
+
+    def applications(self) -> list[Apply]:
+        """Those that depend on an index."""
+        found = (atom for size in self.sizes() for atom in applications_in(size))
+        return [atom for atom in dict.fromkeys(found) if not atom.symbols.isdisjoint(self.ranges)]
+
+    def is_fixed(self, size: Dim) -> bool:
+        return symbols_of(size).isdisjoint(self.ranges)
+
+    def largest(self, size: Dim) -> Dim:
+        """The greatest value of `size` over the space, or more."""
+        for _ in self.ranges:
+            index = next((index for index in reversed(list(self.ranges)) if index in symbols_of(size)), None)
+            if index is None:
+                break
+            size = _at_largest(size, index, self.ranges[index])
+        return size
+
+
+def _at_largest(size: Dim, index: Symbol, count: Dim) -> Dim:
+    for atom in applications_in(size):
+        if atom.function == "mod" and index in atom.symbols and index not in symbols_of(atom.arguments[1]):
+            remainder = new_index()
+            size = _at_largest(substitute(size, {atom: remainder.size}), remainder, atom.arguments[1])
+    first, last = substitute(size, {index: 0}), substitute(size, {index: count - 1})
+    if isinstance(first, int) and isinstance(last, int):
+        return max(first, last)
+    return first if _falls(size, index) else last
+
+
+def _falls(size: Dim, index: Symbol) -> bool:
+    for term, coefficient in terms_of(size).items():
+        for atom in term:
+            if index in atom.symbols:
+                inner = atom.arguments if isinstance(atom, Apply) else ()
+                return (coefficient < 0) != any(_falls(argument, index) for argument in inner)
+    return False
+
+
+def applications_in(size: Dim) -> Iterator[Apply]:
+    for term in terms_of(size):
+        for atom in term:
+            if isinstance(atom, Apply):
+                yield atom
+                for argument in atom.arguments:
+                    yield from applications_in(argument)
+
+
+def new_index() -> Symbol:
+    return Symbol("index", Kind.INDEX, low=0)
+
+
+def symbols_in(test: Truth) -> set[Symbol]:
+    return {symbol for size in sizes_in(test) for symbol in symbols_of(size)}
+
+
+def is_arithmetic(test: Truth) -> bool:
+    """Whether a test is made of nothing but comparisons of sizes."""
+    if isinstance(test, bool):
+        return True
+    if test.key[0] == "all":
+        return is_arithmetic(test.key[1]) and is_arithmetic(test.key[2])
+    return test.key[0] in ("zero", "nonnegative")
+
+
+def slope(size: Dim, index: Symbol) -> Dim | None:
+    """The factor of `index`, if `size` is linear in it."""
+    for term in terms_of(size):
+        if [atom for atom in term if index in atom.symbols] not in ([], [index]):
+            return None
+    return substitute(size, {index: 1}) - substitute(size, {index: 0})
+
+
+def least(left: Dim, right: Dim) -> Dim:
+    """Like `minimum`, but it sees that whole blocks cover the length that they were rounded up from."""
+    for padded, plain in ((left, right), (right, left)):
+        rounds_up = all(atom.function != "floordiv" for atom in applications_in(padded))
+        grows = all(coefficient > 0 for term, coefficient in terms_of(padded).items() if term)
+        if rounds_up and grows and bounds(without_padding(padded) - plain, positive=True)[0] >= 0:
+            return plain
+    return minimum(left, right)

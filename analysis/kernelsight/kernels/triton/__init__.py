@@ -1,0 +1,1 @@
+"""The Triton language: its reading of Python's syntax, its operations and its releases."""

@@ -1,0 +1,230 @@
+"""Loops in a kernel. The body is read once, for an iteration that stands for all of them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import partial
+
+from kernelsight.interpreter.core.branching import adopt, explore
+from kernelsight.interpreter.core.choices import Choice, Merger, same
+from kernelsight.interpreter.core.conditions import Truth, decide
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.signals import Fault, Flow
+from kernelsight.interpreter.core.trace import repeated
+from kernelsight.interpreter.core.truth import truth_of
+from kernelsight.interpreter.core.unknowns import Opaque, as_dim
+from kernelsight.interpreter.core.values import Site, Val, Value
+from kernelsight.interpreter.syntax import loops as python_loops
+from kernelsight.interpreter.syntax.names import assign
+from kernelsight.kernels.block import Block, as_block
+from kernelsight.kernels.block_pointers import Window
+from kernelsight.kernels.constants import map_options
+from kernelsight.kernels.execution import Loop, execution_of
+from kernelsight.kernels.lanes import LANE_SET, slack_of
+from kernelsight.kernels.triton.branches import run_time_test, types_differ
+from kernelsight.kernels.triton.scoping import Undefined, at_run_time
+from kernelsight.kernels.types import promoted
+from kernelsight.sizes import Dim, Kind, Symbol, cdiv, floordiv, fresh, substitute, symbols_of
+from kernelsight.source.names import bound_names
+from kernelsight.tensors.dtypes import INT32, DType
+
+MOST_UNROLLED = 16
+
+
+class Range(Value):
+    __slots__ = ("dtype", "stages", "start", "static", "step", "stop")
+
+    def __init__(self, bounds: list[Val], static: bool, stages: int | None = None) -> None:
+        given = [0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1][:3]
+        self.static = static
+        self.stages = stages
+        self.start, self.stop, self.step = map(_bound, given)
+        self.dtype: DType = INT32
+        for bound in given:
+            self.dtype = promoted(self.dtype, as_block(bound).dtype)
+
+    @property
+    def trips(self) -> Dim:
+        trips = cdiv(self.stop - self.start, self.step) if self.step != 0 else fresh(low=0)
+        return max(trips, 0) if isinstance(trips, int) else trips
+
+    def items(self, frame: Frame) -> tuple[Val, ...] | None:
+        trips = frame.facts.dim(self.trips)
+        if not isinstance(trips, int) or trips > MOST_UNROLLED:
+            return None
+        return tuple([self.start + turn * self.step for turn in range(trips)])
+
+
+def _bound(value: Val) -> Dim:
+    size = value.index if isinstance(value, Block) else as_dim(value)
+    return fresh() if size is None else size
+
+
+def for_statement(frame: Frame, node: ast.For) -> Flow | None:
+    iterable = frame.eval(node.iter)
+    frame.node = node.iter
+    if not isinstance(iterable, Range):
+        if not isinstance(node.iter, ast.Call) or type(iterable) is Block:
+            advice = "Loop over the positions, with `tl.static_range` for a tuple."
+            detail = "A kernel loops only over a call of `range`, `tl.range` or `tl.static_range`"
+            frame.report(Fault("kernel-unsupported-syntax", detail, advice=advice), node.iter)
+        # A fork's own iterator, or a tuple: nothing is known about scopes or types.
+        _repeat(frame, node, fresh(low=0), partial(_body, frame, node, lambda _: Opaque()), strict=False)
+        return None
+    if iterable.static and (items := iterable.items(frame)) is not None:
+        return python_loops.visit(frame, items, partial(_body, frame, node, lambda item: item), node.body)
+
+    def variable(counter: Dim) -> Val:
+        index = iterable.start + counter * iterable.step
+        return index if iterable.static else Block((), iterable.dtype, index)
+
+    body = partial(_body, frame, node, variable)
+    _repeat(frame, node, iterable.trips, body, not iterable.static, iterable.start, iterable.stages)
+    return None
+
+
+def _body(frame: Frame, node: ast.For, variable: Callable[[Val], Val], counter: Val) -> Flow | None:
+    assign(frame, node.target, variable(counter))
+    return frame.dialect.block(frame, node.body)
+
+
+def while_statement(frame: Frame, node: ast.While) -> None:
+    trips = Symbol(f"iterations_of_line_{node.lineno}", Kind.UNKNOWN, low=0)
+    tests: list[tuple[Dim, Truth | None]] = []
+
+    def body(counter: Dim) -> Flow | None:
+        value = frame.value(node.test)
+        tests.append((counter, run_time_test(frame, value, node.test)))
+        if tests[0][1] is None and decide(truth_of(frame, value), frame.facts) is False:
+            return None
+        return frame.dialect.block(frame, node.body)
+
+    _repeat(frame, node, trips.size, body, strict=True)
+    execution = execution_of(frame)
+    counter, holds = tests[0]
+    slack = None if holds is None else slack_of(holds)
+    if slack is not None:
+        slack = execution.resolved(slack)
+        (symbol,) = symbols_of(counter)
+        first = substitute(slack, {symbol: 0})
+        step = first - substitute(slack, {symbol: 1})
+        if step != 0 and slack == first - counter * step and _is_fixed(slack - counter * -step, symbol):
+            count = floordiv(first, step) + 1
+            execution.solved[trips] = max(count, 0) if isinstance(count, int) else count
+
+
+def _indices(value: Val) -> tuple[Dim | None, ...]:
+    return (value.index,) if type(value) is Block else value.offsets if type(value) is Window else ()
+
+
+def _shifted(value: Val, shifts: list[Dim]) -> Val:
+    """`value` as it may be after some iterations, which moved its indices by `shifts`."""
+    if type(value) is Window:
+        return value.moved(shifts)
+    if type(value) is Block:
+        return value.having(value.shape, None if value.index is None else value.index + shifts[0])
+    return value if isinstance(value, Opaque | Undefined) or value is None else Opaque()
+
+
+def _is_fixed(step: Dim, counter: Symbol) -> bool:
+    """Whether every lane moves by `step` in every iteration: nothing in it was made inside the loop."""
+    return not any(
+        symbol in LANE_SET or (symbol.serial >= counter.serial and symbol.kind in (Kind.UNKNOWN, Kind.INDEX))
+        for symbol in symbols_of(step)
+    )
+
+
+def _repeat(
+    frame: Frame,
+    node: ast.For | ast.While,
+    trips: Dim,
+    body: Callable[[Dim], Flow | None],
+    strict: bool,
+    start: Dim = 0,
+    stages: int | None = None,
+) -> None:
+    """`strict` is for loops that stay loops in the compiled code, where names keep their types."""
+    execution, scope = execution_of(frame), frame.scope
+    if strict and node.orelse:
+        fault = Fault("kernel-unsupported-syntax", "Triton does not compile `else` after a loop")
+        frame.report(fault, node.orelse[0])
+    names = bound_names(node.body)
+    before = {name: at_run_time(frame, scope[name]) for name in names if name in scope}
+    entering = {name: frame.force(value) for name, value in before.items()}
+    counter = Symbol("turn", Kind.INDEX, low=0)
+    shifts: dict[str, list[Dim]] = {
+        name: [fresh() for _ in range(len(_indices(value)) or 1)] for name, value in entering.items()
+    }
+    for name, value in before.items():
+        if type(value) is Choice and _indices(entering[name]):
+            frame.write(scope, name, map_options(value, partial(_shifted_if_alike, shifts=shifts[name])))
+        else:
+            frame.write(scope, name, carried := _shifted(entering[name], shifts[name]))
+            if type(carried) is Block:
+                carried.is_carried = True
+    outer = execution.loops, execution.in_loop
+    site = Site(frame.module, node.iter if isinstance(node, ast.For) else node.test)
+    execution.loops = (*execution.loops, Loop(counter, trips, site, start, stages))
+    execution.in_loop = execution.in_loop or strict
+    try:
+        outcome = explore(frame, True, partial(body, counter.size), doubtful=False)
+    finally:
+        execution.loops, execution.in_loop = outer
+    if outcome is None:
+        return
+    adopt(frame, outcome._replace(trace=repeated(outcome.trace, trips)))
+    parts = ast.walk(node.target) if isinstance(node, ast.For) else ()
+    target = {part.id for part in parts if isinstance(part, ast.Name)}
+    for name in names:
+        old, new = entering.get(name, UNBOUND), frame.force(scope.get(name, UNBOUND))
+        if name not in before or type(old) is Undefined:
+            frame.write(scope, name, Undefined("inside a loop", site) if strict else _afterwards(scope, name))
+        elif strict and name not in target and types_differ(frame, old, new):
+            _report_change(frame, node, name, old, new)
+            frame.write(scope, name, Opaque())
+        else:
+            frame.write(
+                scope, name, _carried(frame, before[name], new, shifts[name], Loop(counter, trips, site))
+            )
+
+
+def _shifted_if_alike(value: Val, shifts: list[Dim]) -> Val:
+    return _shifted(value, shifts) if len(_indices(value)) <= len(shifts) else Opaque()
+
+
+def _afterwards(scope: dict[Val, Val], name: str) -> Val:
+    """What an unrolled loop leaves in a name of its own: the type of any iteration, the value of none."""
+    return map_options(scope.get(name, UNBOUND), lambda v: v.having(v.shape) if type(v) is Block else v)
+
+
+def _carried(frame: Frame, before: Val, new: Val, shifts: list[Dim], loop: Loop) -> Val:
+    """The value after the loop. An index that moves by a fixed step is solved for every iteration."""
+    execution = execution_of(frame)
+    old = frame.force(before)
+    starts, ends = _indices(old), _indices(new)
+    if not starts or type(old) is not type(new) or len(starts) != len(ends):
+        return old if same(old, new) else Merger(frame.facts, frame.facts).value(old, new)
+    totals = []
+    for start, end, shift in zip(starts, ends, shifts, strict=True):
+        step = None if start is None or end is None else execution.resolved(end - start - shift)
+        if step is not None and _is_fixed(step, loop.counter):
+            execution.solved[next(iter(symbols_of(shift)))] = loop.counter.size * step
+            totals.append(loop.trips * step)
+    if len(totals) == len(starts) and getattr(old, "shape", ()) == getattr(new, "shape", ()):
+        return _shifted(old, totals)
+    if type(old) is Window:
+        return old.moved([fresh() for _ in starts])
+    merged = Merger(frame.facts, frame.facts).value(old, new)
+    return merged.having(merged.shape, fresh() if merged.shape == () and None not in starts else None)
+
+
+def _report_change(frame: Frame, node: ast.For | ast.While, name: str, old: Block, new: Block) -> None:
+    stores = [n for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    last = max((n for n in stores if n.id == name), key=lambda n: n.lineno, default=node)
+    detail = (
+        f"`{name}` enters the loop as {old.type_text(frame.facts)} but becomes {new.type_text(frame.facts)}"
+    )
+    related = [old.was_constant.note(f"{name} starts here")] if old.was_constant else []
+    frame.report(Fault("kernel-type-change", detail, related=related), last)

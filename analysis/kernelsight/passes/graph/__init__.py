@@ -1,0 +1,1 @@
+"""Graphs and nodes as values, and the checks of edits to them."""

@@ -1,0 +1,128 @@
+"""What all the objects that passes work on have in common, as values of the interpreter."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import ClassVar
+
+from kernelsight.interpreter.core.choices import Merger
+from kernelsight.interpreter.core.conditions import Truth, decide, unknown_truth
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.library import External
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.interpreter.objects.classes import Class
+from kernelsight.results import Fix, Related, Severity
+
+KINDS: dict[str, type[FxValue]] = {}
+"""Each subclass, by the name of the class that it stands for."""
+LEVEL_MEMBERS: set[str] = set()
+_ROUTES = {
+    ("Graph", "GraphModule"): "owning_module",
+    ("GraphModule", "Graph"): "graph",
+    ("ExportedProgram", "Graph"): "graph",
+    ("ExportedProgram", "GraphModule"): "graph_module",
+    ("EdgeProgramManager", "ExportedProgram"): "exported_program()",
+}
+
+
+class FxValue(Opaque):
+    """Its class is known but not its identity: two of them may be one object, as two unknowns may."""
+
+    __slots__ = ("given_by", "is_edge", "is_new")
+
+    label: ClassVar[str]
+    members: ClassVar[frozenset[str]] = frozenset()
+    """Of the attributes that tell the levels apart, those that this one has."""
+    mismatch: ClassVar[Severity] = "error"
+
+    def __init_subclass__(cls) -> None:
+        if "label" in vars(cls):
+            KINDS[cls.label] = cls
+            LEVEL_MEMBERS.update(cls.members)
+
+    def __init__(self, given_by: Related | None = None, is_new: bool = False) -> None:
+        super().__init__()
+        self.is_new = is_new
+        """Made by this code, so that changing it does not yet change the graph that a pass was given."""
+        self.is_edge = False
+        """Taken from an EdgeProgramManager, so that its operators are of the edge dialect."""
+        self.given_by = given_by
+        """The contract that proves its class. Without one we have only an annotation's word for it."""
+
+    def attribute(self, frame: Frame, name: str) -> Val:
+        if (assigned := frame.run.assigned.get((self, name), UNBOUND)) is not UNBOUND:
+            return assigned
+        if self.given_by and name in LEVEL_MEMBERS and name not in self.members and self.members:
+            self._reject(frame, name, self.given_by)
+        value = self.member(frame, name)
+        return self.part(name, f".{name}") if value is NotImplemented else value
+
+    def _reject(self, frame: Frame, name: str, given_by: Related) -> None:
+        is_probe = not isinstance(frame.node, ast.Attribute)
+        if not is_probe and not decide(unknown_truth("hasattr", self, name), frame.facts):
+            owner = next(level for level in KINDS.values() if name in level.members)
+            detail = (
+                f"`{name}` is an attribute of {with_article(owner.label)}, "
+                f"but this pass is given {with_article(self.label)}"
+            )
+            raise Fault(
+                "pass-level-mismatch",
+                detail,
+                self.mismatch,
+                related=[given_by],
+                fix=self._detour(frame, name),
+            )
+
+    def _detour(self, frame: Frame, name: str) -> Fix | None:
+        assert isinstance(frame.node, ast.Attribute)
+        owner = Site(frame.module, frame.node.value)
+        if (self.label, name) == ("Graph", "graph"):
+            return frame.site.fix("Use the graph itself", owner.text)
+        if (self.label, name) == ("GraphModule", "graph_module"):
+            return frame.site.fix("Use the module itself", owner.text)
+        for (start, end), route in _ROUTES.items():
+            if start == self.label and name in KINDS[end].members:
+                return owner.fix(
+                    f"Go through `{route}`", f"{owner.text}.{route}", safe=not route.endswith(")")
+                )
+        return None
+
+    def member(self, frame: Frame, name: str) -> Val:
+        return NotImplemented
+
+    def inner(self, name: str, make: Callable[[], FxValue]) -> Val:
+        if name not in self.parts:
+            self.parts[name] = made = make()
+            made.is_edge = self.is_edge
+        return self.parts[name]
+
+    def truth(self, frame: Frame) -> Truth:
+        return True
+
+    def is_instance(self, frame: Frame, cls: Val) -> Truth | None:
+        kind = kind_of_class(cls)
+        return isinstance(self, kind) if kind and self.given_by else None
+
+    def merge(self, other: Val, merger: Merger) -> Val:
+        if type(other) is not type(self):
+            return NotImplemented
+        return type(self)(is_new=self.is_new or other.is_new)
+
+    def duplicate(self) -> Val:
+        return type(self)(self.given_by, is_new=True)
+
+
+def kind_of_class(cls: Val) -> type[FxValue] | None:
+    """The kind of value that the instances of a class are. `Node` and `Graph` are common names elsewhere."""
+    if isinstance(cls, External):
+        is_ours = cls.name.startswith(("torch.fx.", "torch.export.", "executorch.", "_pass_models."))
+        return KINDS.get(cls.name.rpartition(".")[2]) if is_ours else None
+    return KINDS[cls.name] if isinstance(cls, Class) and cls.name == "EdgeProgramManager" else None
+
+
+def with_article(name: str) -> str:
+    return f"{'an' if name[0] in 'AEIOUaeiou' else 'a'} {name}"

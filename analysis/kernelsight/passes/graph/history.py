@@ -1,0 +1,161 @@
+"""What a run has done to graphs: which nodes it made, where it put them, and what it rewired."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.interpreter.objects.containers import Dict, List
+from kernelsight.passes.code import ancestors, mentioned_around
+from kernelsight.results import Diagnostic, Related
+
+HISTORY = "graph history"
+MOST_NESTING = 3
+
+
+class Place(NamedTuple):
+    """An insertion point. The default one is the end of the graph, behind its output."""
+
+    side: Literal["before", "after", "end", "unknown"]
+    anchor: Val = None
+    site: Site | None = None
+
+
+class Birth(NamedTuple):
+    site: Site
+    place: Place
+    serial: int
+    is_call: bool
+
+
+class Holder(NamedTuple):
+    """A value is `node.<field>`, or lies `depth` subscripts inside it."""
+
+    node: Val
+    field: str
+    depth: int
+
+
+@dataclass
+class History:
+    """What happened on any path. What holds on every path to a place is kept in the facts there."""
+
+    is_whole_pass: bool = False
+    """The run began at a pass, so no caller can have moved the insertion point or will tidy up."""
+    births: dict[Val, Birth] = field(default_factory=dict)
+    fields: dict[Val, Holder] = field(default_factory=dict)
+    places: list[Place] = field(default_factory=list)
+    """The `with` blocks that are open."""
+    loose_places: list[Place] = field(default_factory=list)
+    """Insertion points that were set without `with`."""
+    rewired: set[Val] = field(default_factory=set)
+    """Nodes whose inputs may have changed."""
+    released: set[Val] = field(default_factory=set)
+    """Nodes that may have lost users."""
+    backwards: dict[Val, Site] = field(default_factory=dict)
+    """Old nodes that were given the users of a new one."""
+    asks_for_users: bool = False
+    lost_track: bool = False
+    described: set[Val] = field(default_factory=set)
+    """New nodes whose `meta["val"]` may have been set."""
+    stale: dict[Val, Site] = field(default_factory=dict)
+    """For each graph, its last edit since it was compiled."""
+    left_stale: dict[Val, tuple[Site, Frame]] = field(default_factory=dict)
+    """For each graph, an edit after which a function returned without compiling, and its frame."""
+    provisional: dict[tuple[str, Val], list[Diagnostic]] = field(default_factory=dict)
+
+
+def history_of(frame: Frame) -> History:
+    if HISTORY not in frame.run.notes:
+        frame.run.note(HISTORY, History())
+    history: History = frame.run.notes[HISTORY][0]
+    return history
+
+
+def has_history(frame: Frame) -> bool:
+    return HISTORY in frame.run.notes
+
+
+def holder_of(frame: Frame, value: Val) -> Holder | None:
+    """The node among whose arguments a value was found."""
+    if not isinstance(value, Opaque) or not has_history(frame):
+        return None
+    level = list(history_of(frame).fields.items())
+    for depth in range(MOST_NESTING):
+        for each, holder in level:
+            if each is value:
+                return holder._replace(depth=depth)
+        level = [
+            (part, holder)
+            for each, holder in level
+            if isinstance(each, Opaque)
+            for key, part in each.parts.items()
+            if type(key) is tuple
+        ]
+    return None
+
+
+def unknowns_in(frame: Frame, value: Val, depth: int = MOST_NESTING) -> Iterator[Opaque]:
+    """What may be a node among the arguments that a node is given."""
+    value = frame.force(value)
+    if isinstance(value, Opaque):
+        yield value
+    elif depth and isinstance(value, Dict):
+        yield from unknowns_in(frame, tuple(item for _, item in value.entries(frame.facts)), depth)
+    elif depth and (type(value) is tuple or isinstance(value, List)):
+        for item in value.items(frame) if isinstance(value, List) else value:
+            yield from unknowns_in(frame, item, depth - 1)
+
+
+def report_at(frame: Frame, fault: Fault, site: Site) -> None:
+    """Report on an earlier operation, or on the present one if that is in another file."""
+    frame.report(fault, site.node if site.module is frame.module else None)
+
+
+def report_in_helper(frame: Frame, fault: Fault, node: ast.AST | None = None) -> None:
+    """Report also from an undecided branch of a helper in the checked file, which is as much the pass's code.
+
+    For faults that follow from what a value is, whichever way the branch was chosen.
+    """
+    run, doubt = frame.run, frame.run.doubt
+    if (
+        doubt
+        and all(map(_is_plain_helper, frame.stack()))
+        and not mentioned_around(frame, "isinstance", "hasattr")
+    ):
+        run.doubt = 0
+    try:
+        frame.report(fault, node)
+    finally:
+        run.doubt = doubt
+
+
+def _is_plain_helper(frame: Frame) -> bool:
+    is_shielded = any(isinstance(each, ast.Try | ast.With) for each in ancestors(frame.site))
+    return frame.module is frame.run.module and not is_shielded
+
+
+def report_unless_repaired(frame: Frame, fault: Fault, site: Site, *repairs: tuple[str, Val]) -> None:
+    """A graph may be invalid between two steps, so `withdraw` takes this back if a later one mends it."""
+    count = len(frame.run.diagnostics)
+    report_at(frame, fault, site)
+    for repair in repairs:
+        history_of(frame).provisional.setdefault(repair, []).extend(frame.run.diagnostics[count:])
+
+
+def withdraw(frame: Frame, repair: str, node: Val) -> None:
+    for diagnostic in history_of(frame).provisional.pop((repair, node), ()):
+        if diagnostic in frame.run.diagnostics:
+            frame.run.diagnostics.remove(diagnostic)
+
+
+def note_at(site: Site, message: str) -> list[Related]:
+    """A related location, unless it is in our model of a library, which would tell the user nothing."""
+    return [] if LIBRARY.is_model(site.module) else [site.note(message)]

@@ -1,0 +1,108 @@
+"""The check that a node's arguments are replaced, not changed in place."""
+
+from __future__ import annotations
+
+import ast
+
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.interpreter.objects.containers import List
+from kernelsight.passes.code import parent, stores_of
+from kernelsight.passes.graph.history import Holder, holder_of, report_in_helper
+from kernelsight.passes.repairs import statement_of
+from kernelsight.results import Fix, Severity
+
+MUTATORS = frozenset(
+    {"append", "extend", "insert", "pop", "remove", "sort", "reverse", "clear"}
+    | {"update", "popitem", "setdefault"}
+)
+
+
+def check_mutation(frame: Frame, target: Val, how: str, operand: Val = None) -> None:
+    """`how` is `setitem`, `delitem`, a method's name, or the operator of an augmented assignment."""
+    if (holder := holder_of(frame, target)) is None:
+        return
+    severity: Severity = "error"
+    if how == "append" and holder.depth:
+        # The argument may be a node, whose `append` moves another node behind it.
+        if target.parts.keys() & {"op", "target", "meta", "users", "args", "next", "name"}:
+            return
+        severity = "warning"
+    elif how not in ("setitem", "delitem", *MUTATORS):
+        if not _updates_in_place(target, holder, how, operand):
+            return
+        severity = "warning" if holder.depth else "error"
+    if holder.depth:
+        detail = f"this changes a list that is held in a node's `{holder.field}`, which fx makes immutable"
+        advice = "Change a copy, made with `list(...)`, and give that to the node."
+    else:
+        kind = "a tuple" if holder.field == "args" else "an immutable dict"
+        detail = f"a node's `{holder.field}` is {kind}, and cannot be changed in place"
+        advice = f"Use `update_{holder.field[:-1]}`, or assign a changed copy to `{holder.field}`."
+        if type(holder.node) is Opaque and holder.node.name is None:
+            advice = f"Change a copy, made with `{'list' if holder.field == 'args' else 'dict'}(...)`."
+    report_in_helper(
+        frame, Fault("immutable-args", detail, severity, advice=advice, fix=_repair(frame, holder))
+    )
+
+
+def _updates_in_place(target: Opaque, holder: Holder, operator: str, operand: Val) -> bool:
+    """On a number or a tuple, `+=` and `*=` make a new value."""
+    if not holder.depth:
+        return holder.field == "kwargs" and operator == "or_"
+    if operator == "add":
+        return isinstance(operand, List) and operand.kind == "list"
+    return operator == "mul" and "len()" in target.parts
+
+
+def _repair(frame: Frame, holder: Holder) -> Fix | None:
+    if (statement := statement_of(frame.site)) is None:
+        return None
+    text = frame.module.file.segment
+    match statement.node:
+        case ast.Assign([ast.Subscript(ast.Attribute(owner, "args" | "kwargs" as name), key)], value):
+            if not holder.depth and not isinstance(key, ast.Slice | ast.UnaryOp):
+                given = f"({ast.unparse(value)[1:-1]})" if isinstance(value, ast.Tuple) else text(value)
+                method = f"update_{name[:-1]}"
+                return statement.fix(f"Use `{method}`", f"{text(owner)}.{method}({text(key)}, {given})")
+        case ast.AugAssign(ast.Name() | ast.Attribute() as target, operator, value):
+            written = ast.unparse(ast.BinOp(target, operator, value))
+            return statement.fix("Make a new value", f"{text(target)} = {written}")
+        case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(attr="kwargs") as held, "update")) as call):
+            if len(call.args) <= 1:
+                added = [f"**dict({text(each)})" for each in call.args]
+                added += [
+                    f"{each.arg!r}: {text(each.value)}" if each.arg else text(each) for each in call.keywords
+                ]
+                return statement.fix(
+                    "Assign a copy", f"{text(held)} = {{**{text(held)}, {', '.join(added)}}}"
+                )
+        case ast.Expr(
+            ast.Call(ast.Attribute(ast.Attribute(attr="kwargs") as held, "pop"), [key, *_])
+        ) | ast.Delete([ast.Subscript(ast.Attribute(attr="kwargs") as held, key)]) if isinstance(
+            key, ast.Constant
+        ):
+            rest = f"{{k: v for k, v in {text(held)}.items() if k != {text(key)}}}"
+            return statement.fix("Assign a copy", f"{text(held)} = {rest}")
+    return _copied_first(frame, holder)
+
+
+def _copied_first(frame: Frame, holder: Holder) -> Fix | None:
+    """Copy the value where it gets its name. The node sees the change only if it is then given the copy."""
+    changed = frame.node
+    if isinstance(changed, ast.Delete):
+        changed = changed.targets[0]
+    name = getattr(getattr(changed, "value", None), "id", None)
+    stores = stores_of(frame.function, name) if frame.function else []
+    assignment = parent(Site(frame.module, stores[0])) if len(stores) == 1 else None
+    if not isinstance(assignment, ast.Assign):
+        return None
+    source = Site(frame.module, assignment.value)
+    kind = "dict" if holder.field == "kwargs" and not holder.depth else "list"
+    return source.fix(f"Copy it with `{kind}`", f"{kind}({source.text})", safe=False)
+
+
+LIBRARY.mutation_observers.append(check_mutation)

@@ -1,0 +1,169 @@
+"""Checks that new nodes get the metadata that later steps read."""
+
+from __future__ import annotations
+
+import ast
+
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.passes.code import (
+    callee_of,
+    file_of,
+    last_name,
+    mentioned_around,
+    mentions,
+    nodes_in,
+    parent,
+    stores_of,
+    whole_file,
+)
+from kernelsight.passes.graph.history import Birth, history_of, note_at, report_at
+from kernelsight.passes.repairs import line_after
+from kernelsight.results import Fix, Severity
+
+_RETRACING = (
+    "call",
+    "call_submodule",
+    "propagate",
+    "FakeTensorProp",
+    "FakeTensorUpdater",
+    "fake_tensor_prop",
+)
+_VERIFYING = ("transform", "to_edge_transform_and_lower")
+
+
+def meta_used(frame: Frame, node: Val) -> None:
+    """`node.meta` is being read or assigned."""
+    history = history_of(frame)
+    if node not in history.births or node.was_merged or node in history.described:
+        return
+    match parent(frame.site):
+        case ast.Subscript(slice=ast.Constant(value=key)) if key != "val":
+            return
+        case ast.Subscript(slice=ast.Constant(), ctx=ast.Load()) if _cannot_be_set(frame):
+            birth = history.births[node]
+            related = note_at(birth.site, "the node is made here, with empty metadata")
+            detail = 'nothing has set `meta["val"]` of this new node'
+            frame.report(Fault("missing-meta-val", detail, related=related, fix=_copying(birth)))
+    history.described.add(node)
+
+
+def _cannot_be_set(frame: Frame) -> bool:
+    return not history_of(frame).lost_track and not mentioned_around(frame, *_RETRACING)
+
+
+def _copying(birth: Birth) -> Fix | None:
+    opened = birth.place.site
+    match parent(birth.site), opened and opened.node:
+        case ast.Assign(targets=[ast.Name(id=new)]), ast.Call(args=[ast.Name(id=old)]):
+            return line_after(birth.site, f"{new}.meta = dict({old}.meta)", safe=False)
+    return None
+
+
+def _bare_nodes(frame: Frame) -> dict[Val, Birth]:
+    history = history_of(frame)
+    return {
+        node: birth
+        for node, birth in history.births.items()
+        if birth.is_call and node not in history.described and not node.was_merged and not history.lost_track
+    }
+
+
+def check_validated(frame: Frame, graph: Val) -> None:
+    """The program that holds `graph` is being verified."""
+    for node, birth in _bare_nodes(frame).items():
+        if node.graph is graph and _cannot_be_set(frame):
+            related = note_at(frame.site, "the program is verified here")
+            detail = 'this node gets no `meta["val"]`, and the pass does not retrace the graph'
+            fault = Fault("missing-meta-val", detail, "warning", related=related, fix=_copying(birth))
+            report_at(frame, fault, birth.site)
+
+
+def check_new_nodes(frame: Frame, function: Function, is_export_pass: bool) -> None:
+    """At the end of a pass. A later pass that retraces fills the gap, so only the last is sure to fail."""
+    bare = _bare_nodes(frame).values()
+    if not bare or mentions(function, *_RETRACING):
+        return
+    verifier = _verifier_after(frame, function)
+    if not verifier and not is_export_pass:
+        return
+    severity: Severity = "warning" if verifier else "hint"
+    related = note_at(verifier, "the program is verified here") if verifier else []
+    detail = 'this node gets no `meta["val"]`, and the pass does not retrace the graph'
+    for birth in bare:
+        if birth.site.module is function.module is frame.module:
+            fault = Fault("missing-meta-val", detail, severity, related=related, fix=_copying(birth))
+            frame.report(fault, birth.site.node)
+
+
+def _verifier_after(frame: Frame, function: Function) -> Site | None:
+    name = function.owner.node.name if function.owner else function.name
+    for call in nodes_in(whole_file(frame, function.module), ast.Call):
+        if last_name(call.func) in _VERIFYING:
+            for given in (*call.args, *(keyword.value for keyword in call.keywords)):
+                if name in _last_passes(file_of(function.module), given):
+                    return Site(function.module, call)
+    return None
+
+
+def _last_passes(file: Site, given: ast.expr) -> list[str | None]:
+    """The names of the passes that end a list, or the lists of a per-method dict."""
+    match _assigned(file, given):
+        case ast.List([*_, last]) | ast.Tuple([*_, last]):
+            return [last_name(callee_of(_assigned(file, last)))]
+        case ast.Dict(values=lists) if not isinstance(given, ast.Name):
+            return [name for each in lists for name in _last_passes(file, each)]
+    return []
+
+
+def _assigned(file: Site, node: ast.expr) -> ast.expr:
+    """What a variable was given, if that happens once and none of its methods adds to it."""
+    stores = stores_of(file, node.id) if isinstance(node, ast.Name) else []
+    assignment = parent(Site(file.module, stores[0])) if len(stores) == 1 else None
+    if not isinstance(assignment, ast.Assign | ast.AnnAssign) or not assignment.value:
+        return node
+    used = {each.attr for each in nodes_in(file, ast.Attribute) if last_name(each.value) == stores[0].id}
+    return node if used & {"append", "extend", "insert"} else assignment.value
+
+
+def check_self_updates(frame: Frame, function: Function) -> None:
+    for node in nodes_in(function, ast.Call, ast.Assign) if mentions(function, "meta") else ():
+        match node:
+            case ast.Call(ast.Attribute(ast.Attribute(attr="meta") as target, "update"), [source], []):
+                source = _uncopied(source)
+            case ast.Assign([ast.Attribute(attr="meta") as target], source):
+                pass
+            case ast.Assign([ast.Subscript(ast.Attribute(attr="meta")) as target], source):
+                pass
+            case _:
+                continue
+        is_pure = not any(isinstance(each, ast.Call) for each in ast.walk(source))
+        if is_pure and ast.unparse(target) == ast.unparse(source):
+            detail = f"`{function.module.file.segment(source)}` is updated from itself, which changes nothing"
+            fix = _from_the_other(function, source)
+            frame.report(Fault("meta-self-update", detail, "warning", fix=fix), node)
+
+
+def _uncopied(source: ast.expr) -> ast.expr:
+    match source:
+        case ast.Call(ast.Attribute(inner, "copy"), []) | ast.Call(ast.Name("dict"), [inner], []):
+            return inner
+    return source
+
+
+def _from_the_other(function: Function, source: ast.expr) -> Fix | None:
+    """Take it from the object that this one replaces, if there is only one candidate."""
+    meta = next(each for each in ast.walk(source) if isinstance(each, ast.Attribute) and each.attr == "meta")
+    others = {
+        ast.unparse(each.value)
+        for each in nodes_in(function, ast.Attribute)
+        if each.attr in ("meta", "replace_all_uses_with")
+    }
+    others.discard(ast.unparse(meta.value))
+    others = others or set(function.signature.positional[bool(function.owner) :]) - {ast.unparse(meta.value)}
+    if len(others) != 1:
+        return None
+    (other,) = others
+    return Site(function.module, meta.value).fix(f"Take it from `{other}`", other, safe=False)

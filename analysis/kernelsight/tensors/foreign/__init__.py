@@ -1,0 +1,1 @@
+"""Other array libraries, as far as models use them."""

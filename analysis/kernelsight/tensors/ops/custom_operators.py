@@ -1,0 +1,124 @@
+"""Operators made with `torch.library`. Where the real code gives no shapes, the fake implementation does."""
+
+from __future__ import annotations
+
+import ast
+
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY, unknown_call
+from kernelsight.interpreter.core.operations import call
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Native, Val
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.sizes import Dim, fresh
+from kernelsight.source.module import Module
+from kernelsight.source.names import scope_statements
+from kernelsight.tensors.axes import ranked
+from kernelsight.tensors.tensor import Tensor
+
+_FAKES = ("register_fake", "impl_abstract")
+_MAKERS = ("custom_op", "triton_op")
+_AS_PUBLIC = frozenset(
+    "abs add addmm bmm conv1d conv2d conv3d div exp gelu linear log matmul mm mul neg permute relu reshape "  # noqa: SIM905
+    "rsqrt sigmoid silu softmax sqrt sub t tanh transpose unsqueeze".split()
+)
+
+
+def _registered(frame: Frame, module: Module, registrars: tuple[str, ...], *names: str) -> Function | None:
+    """The function that a decorator registers for the operator of one of these names."""
+    for index, top in enumerate(module.file.tree.body):
+        for node in scope_statements([top]):
+            if isinstance(node, ast.FunctionDef) and any(
+                _subject(decorator, registrars) in names for decorator in node.decorator_list
+            ):
+                home = frame.run.program.top_frame(frame.run, module)
+                home.before = index
+                return Function(home, node)
+    return None
+
+
+def _subject(decorator: ast.expr, registrars: tuple[str, ...]) -> str | None:
+    match decorator:
+        case ast.Attribute(value=ast.Name(id=name), attr=registrar):
+            return name if registrar in registrars else None
+        case ast.Call(
+            func=ast.Attribute(attr=registrar) | ast.Name(id=registrar),
+            args=[ast.Constant(value=str(name)) | ast.Name(id=name), *_],
+        ):
+            return name if registrar in registrars else None
+    return None
+
+
+def _is_known(frame: Frame, result: Val) -> bool:
+    result = frame.force(result)
+    if type(result) is tuple:
+        return all(_is_known(frame, item) for item in result)
+    if isinstance(result, Tensor):
+        return ranked(frame.facts.shape(result.shape)) is not None
+    return not isinstance(result, Opaque)
+
+
+def _faked(frame: Frame, fake: Function, arguments: Arguments) -> Val:
+    """A fake's own operations never run, so they cost nothing."""
+    start = len(frame.run.trace)
+    try:
+        return fake.call(frame, arguments)
+    finally:
+        del frame.run.trace[start:]
+
+
+class CustomOperator(Function):
+    __slots__ = ("names",)
+
+    def __init__(self, function: Function, name: str) -> None:
+        super().__init__(function.definer, function.node)
+        self.names = (name, self.name)
+
+    def call(self, frame: Frame, arguments: Arguments) -> Val:
+        result = super().call(frame, arguments)
+        if _is_known(frame, result) or not (fake := _registered(frame, self.module, _FAKES, *self.names)):
+            return result
+        return _faked(frame, fake, arguments)
+
+
+@LIBRARY.function("torch.library.custom_op", "torch.library.triton_op")
+def custom_operator(frame: Frame, name: Val, fn: Val = None, **options: Val) -> Val:
+    def decorate(frame: Frame, arguments: Arguments) -> Val:
+        function = frame.force(arguments.positional[0]) if arguments.positional else None
+        if not isinstance(function, Function) or function.hidden:
+            return Opaque()
+        return CustomOperator(function, name if type(name) is str else function.name)
+
+    return Native(decorate) if fn is None else decorate(frame, Arguments([fn]))
+
+
+def _as_public(frame: Frame, name: str, arguments: Arguments) -> Val:
+    """An aten operator that takes the arguments of the public function of its name."""
+    first = frame.force(arguments.positional[0]) if arguments.positional else None
+    if name not in _AS_PUBLIC or not isinstance(first, Tensor):
+        return NotImplemented
+    public = next(full for full in (f"torch.{name}", f"torch.nn.functional.{name}") if full in LIBRARY.rules)
+    return call(frame, LIBRARY.value(frame, public), arguments)
+
+
+def call_by_name(frame: Frame, dotted: str, arguments: Arguments) -> Val:
+    """`torch.ops.space.name(...)`, for an operator that a file on the call stack registers."""
+    name = "::".join(dotted.split(".")[2:4])
+    if name.startswith("aten::"):
+        return _as_public(frame, name.removeprefix("aten::"), arguments)
+    for module in dict.fromkeys(each.module for each in frame.stack()):
+        if real := _registered(frame, module, _MAKERS, name):
+            return call(frame, CustomOperator(real, name), arguments)
+        if fake := _registered(frame, module, _FAKES, name):
+            unknown_call(frame, dotted, "custom", arguments)
+            return _faked(frame, fake, arguments)
+    return NotImplemented
+
+
+LIBRARY.families["torch.ops."] = call_by_name
+LIBRARY.function("torch.library.get_ctx")(lambda frame: LIBRARY.external("torch.library.FakeContext"))
+
+
+@LIBRARY.function("torch.library.FakeContext.new_dynamic_size")
+def dynamic_size(frame: Frame, **limits: Val) -> Dim:
+    return fresh(low=0)
