@@ -32,11 +32,11 @@ def write_project(folder, source, **others):
 
 def _labels(workspace, path):
     """The label of the last name assigned on each line, as the first entry to reach it saw it."""
-    analysis = workspace._analysis(path, sightings=True)
+    analysis = workspace._analysis(path, record=True)
     labels = {}
     for entry in analysis.entries:
         own = {}
-        for node, (value, facts, _) in entry.sightings.items():
+        for node, (value, facts, _) in entry.recorded.items():
             if isinstance(getattr(node, "ctx", None), ast.Store):
                 value = force_deeply(value, facts)
                 plain = repr(value) if is_constant(value) else "unknown"

@@ -91,11 +91,11 @@ class Workspace:
         elif stale:
             self._analyser.forget(stale)
 
-    def _analysis(self, path: Path, sightings: bool = False) -> Analysis:
+    def _analysis(self, path: Path, record: bool = False) -> Analysis:
         module = self._index.module_at(path)
         if self._editor and not self._analyser.relevance.concerns_us(module):
-            return Analysis(module, has_sightings=True)
-        return self._analyser.analyse(module, sightings or self._editor)
+            return Analysis(module, records_values=True)
+        return self._analyser.analyse(module, record or self._editor)
 
     def check(
         self, path: Path, *, select: Sequence[str] = (), early: Callable[[Findings], None] | None = None
@@ -130,7 +130,7 @@ class Workspace:
     def shapes(self, path: Path) -> list[ShapeHint]:
         from kernelsight.presentation.hints import shape_hints
 
-        return shape_hints(self._analysis(path, sightings=True))
+        return shape_hints(self._analysis(path, record=True))
 
     def argument_hints(self, path: Path) -> list[ArgumentHint]:
         from kernelsight.presentation.operators import argument_hints
@@ -150,7 +150,7 @@ class Workspace:
         if self._editor and self._analyser.relevance.concerns_us(module):
             analysis = self._analyser.analyse_near(module, line)
         else:
-            analysis = self._analysis(path, sightings=True)
+            analysis = self._analysis(path, record=True)
         return hover_at(self._analyser, self._survey, analysis, line, column)
 
     def lenses(self, path: Path) -> list[Lens]:
@@ -161,7 +161,7 @@ class Workspace:
     def lens_title(self, path: Path, kind: str, target: str) -> str:
         from kernelsight.presentation.lenses import lens_title
 
-        return lens_title(self._analyser, self._analysis(path, sightings=True), kind, target)
+        return lens_title(self._analyser, self._analysis(path, record=True), kind, target)
 
     def definitions(self, path: Path) -> list[Definition]:
         return [definition for definition, _ in definitions_of(self._analysis(path))]

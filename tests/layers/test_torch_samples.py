@@ -55,7 +55,7 @@ def compare(name, source, result, parameters):
     return True
 
 
-LAYERS = {info.module_cls.__name__: info for info in module_db if f"torch.{info.name}" in LIBRARY.models}
+LAYERS = {info.module_cls.__name__: info for info in module_db if f"torch.{info.name}" in LIBRARY.stubs}
 del LAYERS["TransformerEncoder"]  # Its samples hold a layer, which has no literal.
 
 

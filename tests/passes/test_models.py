@@ -10,17 +10,17 @@ import torch
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.passes.graph.fx_value import LEVEL_MEMBERS
 from kernelsight.passes.graph.values import LEVELS
-from kernelsight.passes.library import EXIR_MODEL, FX_MODEL
+from kernelsight.passes.library import EXIR_STUBS, FX_STUBS
 
 # The top level is in no release, and Arm's backend imports only beside its TOSA tools.
 NAMES = [
     name
-    for name, path in LIBRARY.models.items()
-    if path in (FX_MODEL, EXIR_MODEL) and "EdgeProgramManager" not in name and ".arm." not in name
+    for name, path in LIBRARY.stubs.items()
+    if path in (FX_STUBS, EXIR_STUBS) and "EdgeProgramManager" not in name and ".arm." not in name
 ]
 CLASSES = {
     node.name: node
-    for path in (FX_MODEL, EXIR_MODEL)
+    for path in (FX_STUBS, EXIR_STUBS)
     for node in ast.parse(path.read_text(encoding="utf-8")).body
     if isinstance(node, ast.ClassDef)
 }

@@ -27,7 +27,7 @@ class CallExplorer(Explorer):
     """Where checking takes the author's defaults to stay sure, this takes every way that a call may go."""
 
     def __init__(self, program: Program, module: Module, unfinished: list[str]) -> None:
-        super().__init__(program, module, sightings=False)
+        super().__init__(program, module, record=False)
         self.unfinished = unfinished
         self.only: ast.AST | None = None
         """If set, the one method of a class that is of interest, or something within it."""
@@ -70,7 +70,7 @@ class CallExplorer(Explorer):
     def members(self, frame: Frame, instance: Instance) -> None:
         """Methods may be called in any order, so what any of them changes may have changed."""
         for cls in instance.cls.classes():
-            if not self.program.library.is_model(cls.module):
+            if not self.program.library.is_stub(cls.module):
                 for node in definitions_in(cls.node.body):
                     if node.name != "__init__":
                         _loosen(frame, instance, node)
@@ -108,7 +108,7 @@ class CallExplorer(Explorer):
                 declared[name] = default
             elif isinstance(parameter.annotation, ast.Name | ast.Attribute):
                 cls = function.evaluate_outside(parameter.annotation)
-                if isinstance(cls, Class) and not cls.build and not self.program.library.is_model(cls.module):
+                if isinstance(cls, Class) and not cls.build and not self.program.library.is_stub(cls.module):
                     declared[name] = instance = Instance(frame, cls)
                     instance.complete = False
         return declared

@@ -67,7 +67,7 @@ class Recorder:
         return self.kinds.get(call) or self.kinds[call._replace(caller=call.caller.plain)]
 
     def in_project(self, module: Module) -> bool:
-        if LIBRARY.is_model(module):
+        if LIBRARY.is_stub(module):
             return False
         return not module.in_environment or module.name.partition(".")[0] == self._package
 
@@ -127,13 +127,13 @@ class Recorder:
                 return Vertex(f"{self._defined(layer).name}.forward"), "forward"
             method = callee.cls.lookup("__call__")
             if isinstance(method, Function) and not (
-                self.in_project(method.module) or LIBRARY.is_model(method.module)
+                self.in_project(method.module) or LIBRARY.is_stub(method.module)
             ):
                 return self._defined(method), "call"
         elif isinstance(callee, Function) and isinstance(frame.node, ast.Call):
             name = callee.name.rpartition(".")[2]
             is_written = not callee.owner or getattr(frame.node.func, "attr", None) == name
-            if is_written and not (name in _DISPATCHERS and LIBRARY.is_model(callee.module)):
+            if is_written and not (name in _DISPATCHERS and LIBRARY.is_stub(callee.module)):
                 return self._defined(callee), "call"
         return None
 
@@ -142,12 +142,12 @@ class Recorder:
             return vertex_of(value.module, value.name, value.node)
         outer, dot, inner = value.name.partition(".")
         names = [
-            n for n, path in LIBRARY.models.items() if n.endswith(f".{outer}") and path == value.module.path
+            n for n, path in LIBRARY.stubs.items() if n.endswith(f".{outer}") and path == value.module.path
         ]
-        if LIBRARY.is_model(value.module) and not names:
+        if LIBRARY.is_stub(value.module) and not names:
             # A private base of our own: name the library, not our model of it.
             names = [
-                f"{n.rpartition('.')[0]}.{outer}" for n, p in LIBRARY.models.items() if p == value.module.path
+                f"{n.rpartition('.')[0]}.{outer}" for n, p in LIBRARY.stubs.items() if p == value.module.path
             ]
         return Vertex(min(names, key=len) + dot + inner if names else f"{value.module.name}.{value.name}")
 

@@ -20,7 +20,7 @@ from kernelsight.tensors.tensor import Tensor
 def only_computes(function: Function, values: Mapping[str, Val]) -> bool:
     """Whether a plain function works on tensors, and is neither given an object nor builds one."""
     node = function.node
-    if function.owner or function.closure is not None or LIBRARY.is_model(function.module):
+    if function.owner or function.closure is not None or LIBRARY.is_stub(function.module):
         return False
     if not isinstance(node, ast.FunctionDef) or not all(map(_is_data, values.values())):
         return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from kernelsight.interpreter.core.run import Sighting
+from kernelsight.interpreter.core.run import RecordedValue
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.core.values import Val
 from kernelsight.results import Diagnostic, InternalError
@@ -30,16 +30,16 @@ class Entry(NamedTuple):
     result: Val
     trace: list[Work]
     facts: Facts
-    sightings: dict[ast.AST, Sighting]
+    recorded: dict[ast.AST, RecordedValue]
     notes: dict[str, list[Any]]
     complete: bool
     """False if the budget ran out, or every path raises."""
 
 
 class Analysis:
-    def __init__(self, module: Module, has_sightings: bool) -> None:
+    def __init__(self, module: Module, records_values: bool) -> None:
         self.module = module
-        self.has_sightings = has_sightings
+        self.records_values = records_values
         self.entries: list[Entry] = []
         self.values: dict[ast.AST, Val] = {}
         """What each `def` and `class` statement defines."""

@@ -57,7 +57,7 @@ class Checker:
         return [own, self._pipelines(module)] if may_have_passes(module) else [own]
 
     def _pipelines(self, module: Module) -> Analysis:
-        explorer = Explorer(self._analyser.program, module, sightings=False)
+        explorer = Explorer(self._analyser.program, module, record=False)
 
         def check() -> None:
             explorer.analysis.diagnostics += schedule_diagnostics(self._survey, explorer.program, module)

@@ -64,11 +64,11 @@ class Analyser:
             self._concrete.concrete = True
         return self._concrete
 
-    def analyse(self, module: Module, sightings: bool = False) -> Analysis:
-        """With `sightings`, the value of every expression is kept, for hints and hovers."""
+    def analyse(self, module: Module, record: bool = False) -> Analysis:
+        """With `record`, the value of every expression is kept, for hints and hovers."""
         sweep = self._sweeps.get(module)
-        if sweep is None or (sightings and not sweep.analysis.has_sightings):
-            sweep = Sweep(self.program, module, sightings)
+        if sweep is None or (record and not sweep.analysis.records_values):
+            sweep = Sweep(self.program, module, record)
         _keep(self._sweeps, module, sweep, MOST_ANALYSES)
         return sweep.finish()
 
@@ -85,25 +85,25 @@ class Analyser:
 
     def check(self, module: Module) -> Analysis:
         """For a file that is read once. Its values die young, which spares the collector most of its work."""
-        return (self._sweeps.get(module) or Sweep(self.program, module, sightings=False)).finish()
+        return (self._sweeps.get(module) or Sweep(self.program, module, record=False)).finish()
 
     def analyse_near(self, module: Module, line: int) -> Analysis:
-        """With sightings: all of the file if that is at hand or quick, else enough for one line."""
+        """With recorded values: all of the file if that is at hand or quick, else enough for one line."""
         sweep = self._sweeps.get(module)
-        if not is_long(module) or (sweep and sweep.is_finished and sweep.analysis.has_sightings):
-            return self.analyse(module, sightings=True)
+        if not is_long(module) or (sweep and sweep.is_finished and sweep.analysis.records_values):
+            return self.analyse(module, record=True)
         places = places_behind(module, line)
         if self._part is None or self._part[0] != (module, places):
-            self._part = (module, places), analyse_lines(self.program, module, places, sightings=True)
+            self._part = (module, places), analyse_lines(self.program, module, places, record=True)
         return self._part[1]
 
-    def analyse_for(self, module: Module, name: str, sightings: bool = False) -> Analysis:
+    def analyse_for(self, module: Module, name: str, record: bool = False) -> Analysis:
         """Enough for one definition. A long file's other models would cost seconds, and add little."""
         node = module.definitions.get(name.partition(".")[0])
         body = module.file.tree.body
         is_class = isinstance(node, ast.ClassDef) and node in body
         if not (node and is_class and is_long(module)) or "triton" in module.bindings:
-            return self.analyse(module, sightings)
+            return self.analyse(module, record)
         if self._part is None or self._part[0] is not node:
             explorer = Explorer(self.program, module, True)
             explorer.definition(node, body.index(node))

@@ -53,10 +53,10 @@ def _is_within(inner: ast.AST, outer: ast.AST) -> bool:
 
 
 class Explorer:
-    def __init__(self, program: Program, module: Module, sightings: bool) -> None:
+    def __init__(self, program: Program, module: Module, record: bool) -> None:
         self.program = program
         self.module = module
-        self.analysis = Analysis(module, sightings)
+        self.analysis = Analysis(module, record)
         self.on_call: Callable[[Frame, Val], None] | None = None
         self.steps = ENTRY_STEPS
         self._spent = 0
@@ -75,7 +75,7 @@ class Explorer:
         """The frame of a new run, from which entries are called."""
         run = Run(self.program, self.module, self.steps)
         run.diagnostics, run.on_call = self.analysis.diagnostics, self.on_call
-        run.counts_cost, run.visited = self.analysis.has_sightings, self._visited
+        run.counts_cost, run.visited = self.analysis.records_values, self._visited
         run.hurried, run.is_observed = self.hurried, may_have_passes(self.module)
         return self.program.top_frame(run, self.module)
 
@@ -149,7 +149,7 @@ class Explorer:
         lines = getattr(node, "end_lineno", 0) - getattr(node, "lineno", 0)
         steps = self._steps_for(kind, lines, self._spent)
         run.steps, run.trace, run.notes, run.definitions, run.entered = steps, [], {}, {}, set()
-        run.sightings = frame.sightings = {} if self.analysis.has_sightings else None
+        run.recorded = frame.recorded = {} if self.analysis.records_values else None
         arguments: dict[str, Val] = {}
         results: list[Val] = []
         run.journal.open()
@@ -162,7 +162,7 @@ class Explorer:
             result = frame.force(results[0]) if results else Opaque()
             if isinstance(subject, Instance) and not results and kind == "constructor":
                 subject.complete = False
-            sightings = run.sightings or {}
+            recorded = run.recorded or {}
             entry = Entry(
                 name,
                 kind,
@@ -172,7 +172,7 @@ class Explorer:
                 result,
                 run.trace,
                 run.facts,
-                sightings,
+                recorded,
                 run.notes,
                 bool(results),
             )

@@ -18,8 +18,8 @@ from kernelsight.source.module import Module
 
 
 class _Focus(Explorer):
-    def __init__(self, program: Program, module: Module, sightings: bool, places: Sequence[range]) -> None:
-        super().__init__(program, module, sightings)
+    def __init__(self, program: Program, module: Module, record: bool, places: Sequence[range]) -> None:
+        super().__init__(program, module, record)
         self.hurried = True
         self._places = places
 
@@ -41,9 +41,9 @@ class _Focus(Explorer):
             super().method(frame, instance, member, function)
 
 
-def analyse_lines(program: Program, module: Module, places: Sequence[range], sightings: bool) -> Analysis:
+def analyse_lines(program: Program, module: Module, places: Sequence[range], record: bool) -> Analysis:
     """The functions, methods and kernels that hold any of these lines, each from its own start."""
-    focus = _Focus(program, module, sightings, places)
+    focus = _Focus(program, module, record, places)
     with_deep_stack(focus.read)
     return focus.analysis
 

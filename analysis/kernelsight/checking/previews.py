@@ -78,7 +78,7 @@ class Preview:
     def update(self, program: Program, show: Callable[[list[Diagnostic]], None], so_far: Analysis) -> None:
         """Calls `show` if a finding has come or gone."""
         if self._edited:
-            self._add(analyse_lines(program, self.module, [self._edited], sightings=False).diagnostics)
+            self._add(analyse_lines(program, self.module, [self._edited], record=False).diagnostics)
             self._edited = range(0)
         self._add(so_far.diagnostics)
         if self._has_news:

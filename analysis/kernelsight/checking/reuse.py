@@ -54,7 +54,7 @@ class Rechecker(Sweep):
     """Its analysis has every diagnostic, but not every entry. It brings `sound` up to date as it goes."""
 
     def __init__(self, program: Program, module: Module, sound: SoundDefinitions) -> None:
-        super().__init__(program, module, sightings=False)
+        super().__init__(program, module, record=False)
         self.has_reused = False
         self._sound = sound
         self._grants: list[_Grant] = []

@@ -33,8 +33,8 @@ def copied(visited: Visited) -> Visited:
 
 
 class Sweep(Explorer):
-    def __init__(self, program: Program, module: Module, sightings: bool) -> None:
-        super().__init__(program, module, sightings)
+    def __init__(self, program: Program, module: Module, record: bool) -> None:
+        super().__init__(program, module, record)
         self.hurried = True
         self._pending = deque[Callable[[], None]]([self.script])
         for index, statement in enumerate(module.file.tree.body):

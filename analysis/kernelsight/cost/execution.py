@@ -79,7 +79,7 @@ class Execution:
             summed(filter(is_named, parameters)),
             outputs=tuple(_output(held.tensor, read) for held in self.outputs),
             operations=ledger.by(lambda work: work.name),
-            dialects=ledger.by(lambda work: work.dialect),
+            dialects=ledger.by(lambda work: work.origin),
             parts=ledger.parts(self.model.places),
             uncosted=uncosted,
             at_most=ledger.at_most,
@@ -123,7 +123,7 @@ def execute(
     concrete: bool = False,
 ) -> Execution:
     """Interpret `action` in the scope of `module`, apart from every other run."""
-    explorer = Explorer(analyser.concrete_program if concrete else analyser.program, module, sightings=False)
+    explorer = Explorer(analyser.concrete_program if concrete else analyser.program, module, record=False)
     explorer.steps = COST_STEPS
     found = explorer.analysis
     frame, setup = explorer.start(), Setup()

@@ -118,7 +118,7 @@ def _called(frame: Frame, setup: Setup, target: Target, request: Request | None)
 
 def _given_inputs(target: Target, inputs: Mapping[str, Val]) -> dict[str, Val]:
     names = target.parameters
-    if LIBRARY.is_model(target.function.module) and not inputs.keys() <= set(names):
+    if LIBRARY.is_stub(target.function.module) and not inputs.keys() <= set(names):
         # The user cannot be expected to know what `nn.Sequential` calls its argument.
         return dict(zip(names, inputs.values(), strict=False))
     if target.function.signature.star and not names:
@@ -165,11 +165,11 @@ def concrete_call(analysis: Analysis, target: Target) -> CallSite | None:
     """The first call in the file that gives every tensor a known shape."""
     parameters = target.function.signature.parameters
     for entry in analysis.entries:
-        seen = {name: entry.sightings[node] for name, node in parameters.items() if node in entry.sightings}
+        seen = {name: entry.recorded[node] for name, node in parameters.items() if node in entry.recorded}
         if not seen or entry.node is target.function.node:
             continue
         facts = next(iter(seen.values())).facts
-        values = {name: force_deeply(sighting.value, facts) for name, sighting in seen.items()}
+        values = {name: force_deeply(seen.value, facts) for name, seen in seen.items()}
         given = tuple(values[name] for name in target.parameters)
         if len(given) < len(values) and getattr(next(iter(values.values())), "cls", None) is not target.cls:
             continue

@@ -33,7 +33,7 @@ def cost_reports(
     request = Request(inputs, sizes)
     node = require_definition(module, name) if name else None
     if call is None:
-        reporter = Reporter(analyser, analyser.analyse(module, sightings=True), request)
+        reporter = Reporter(analyser, analyser.analyse(module, record=True), request)
         if node is None:
             return reporter.whole_file()
         if reports := reporter.definition(node, strict=True):
@@ -74,7 +74,7 @@ def _call_reports(
         return [CostReport(span, call, "function", figures)]
     if isinstance(node, ast.ClassDef) and all(base.node is not node for base in model.cls.classes()):
         raise UsageError(f"--call {call!r} builds a {model.cls.name}, not a {qualified}")
-    if not LIBRARY.is_model(model.cls.module):
+    if not LIBRARY.is_stub(model.cls.module):
         span = model.cls.site.span
     if method != "forward":
         return [CostReport(span, f"{model.cls.name}.{method}", "function", figures, origin=call)]

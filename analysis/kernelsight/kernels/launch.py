@@ -84,7 +84,7 @@ class Launcher(Value):
             shared_memory.check(frame, launch, others)
         if run.counts_cost:
             _add_cost(frame, launch)
-            if tuner and run.sightings is not None:
+            if tuner and run.recorded is not None:
                 launch.general = self._with_symbols(frame, arguments, tuner.configs[0])
             if tuner:
                 launch.alternatives = self._alternatives(frame, arguments, tuner.configs)
@@ -139,33 +139,33 @@ class Launcher(Value):
 
     def _for_cost(self, frame: Frame, arguments: Arguments, config: Config) -> Launch:
         run = frame.run
-        sightings, run.sightings = run.sightings, None
+        recorded, run.recorded = run.recorded, None
         run.doubt += 1
         try:
             launch, bound = self._prepare(frame, arguments, config)
             _execute(frame, launch, bound)
         finally:
-            run.sightings, run.doubt = sightings, run.doubt - 1
+            run.recorded, run.doubt = recorded, run.doubt - 1
         return launch
 
     def _quietly(self, frame: Frame, arguments: Arguments, config: Config) -> Launch | None:
         """The launch under another config, leaving no diagnostics or hovers."""
         run = frame.run
-        start, sightings, run.sightings = len(run.diagnostics), run.sightings, None
+        start, recorded, run.recorded = len(run.diagnostics), run.recorded, None
         try:
             launch, bound = self._prepare(frame, arguments, config)
             _execute(frame, launch, bound)
         except (Fault, Undecided, Raised):
             return None
         finally:
-            run.sightings = sightings
+            run.recorded = recorded
             del run.diagnostics[start:]
         return launch
 
     def _check_config(self, frame: Frame, arguments: Arguments, config: Config) -> list[Diagnostic]:
         run = frame.run
-        start, counts, sightings = len(run.diagnostics), run.counts_cost, run.sightings
-        run.counts_cost, run.sightings = False, None
+        start, counts, recorded = len(run.diagnostics), run.counts_cost, run.recorded
+        run.counts_cost, run.recorded = False, None
         try:
             launch, bound = self._prepare(frame, arguments, config)
             _execute(frame, launch, bound)
@@ -175,7 +175,7 @@ class Launcher(Value):
         except (Undecided, Raised):
             pass
         finally:
-            run.counts_cost, run.sightings = counts, sightings
+            run.counts_cost, run.recorded = counts, recorded
         return run.diagnostics[start:]
 
 
@@ -236,7 +236,7 @@ def _add_cost(frame: Frame, launch: Launch) -> None:
     works = rough(launch)
     for work in works:
         if not work.costed:
-            frame.uncosted(work.name, work.dialect)
+            frame.uncosted(work.name, work.origin)
     figures = {
         figure: sum((getattr(work, figure) * work.times for work in works), 0)
         for figure in ("matmul_flops", "other_flops", "bytes_moved")

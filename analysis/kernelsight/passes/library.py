@@ -10,8 +10,8 @@ from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.graph.graph import Graph
 from kernelsight.passes.graph.values import EdgeProgramManager, ExportedProgram, GraphModule
 
-FX_MODEL = Path(__file__).absolute().parent / "stubs" / "fx.py"
-EXIR_MODEL = FX_MODEL.with_name("exir.py")
+FX_STUBS = Path(__file__).absolute().parent / "stubs" / "fx.py"
+EXIR_STUBS = FX_STUBS.with_name("exir.py")
 
 _FX_CLASSES = {
     "torch.fx": "Interpreter Transformer",
@@ -32,13 +32,13 @@ _EXIR_CLASSES = {
     "executorch.backends.transforms.permute_pass_utils": "RemoveOrReplacePassInterface",
 }
 
-for _path, _classes in ((FX_MODEL, _FX_CLASSES), (EXIR_MODEL, _EXIR_CLASSES)):
-    LIBRARY.model(_path, [f"{module}.{name}" for module, names in _classes.items() for name in names.split()])
+for _path, _classes in ((FX_STUBS, _FX_CLASSES), (EXIR_STUBS, _EXIR_CLASSES)):
+    LIBRARY.stub(_path, [f"{module}.{name}" for module, names in _classes.items() for name in names.split()])
 
 # The models import from this package what Python cannot say. A name with no rule gives an unknown.
-LIBRARY.packages.add("_pass_models")
-LIBRARY.free.add("_pass_models")
-LIBRARY.rules["_pass_models.execute"] = lambda frame, arguments: unknown_call(
+LIBRARY.packages.add("_pass_stubs")
+LIBRARY.free.add("_pass_stubs")
+LIBRARY.rules["_pass_stubs.execute"] = lambda frame, arguments: unknown_call(
     frame, "torch.fx.Interpreter.run", "torch", arguments
 )
 

@@ -19,7 +19,7 @@ from kernelsight.cost.text import bound_lines, notes
 from kernelsight.cost.totals import Ledger
 from kernelsight.interpreter.core.choices import force_deeply
 from kernelsight.interpreter.core.labels import describe_sizes
-from kernelsight.interpreter.core.run import Sighting
+from kernelsight.interpreter.core.run import RecordedValue
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.objects.classes import Instance
 from kernelsight.kernels.execution import Access, Place
@@ -34,7 +34,7 @@ MOST_PARAMETERS = 4
 
 def expression_lines(views: Views, pointed: Pointed, width: int, reporter: Reporter) -> list[str]:
     node = pointed.call or pointed.node
-    seen = views.sightings(node)
+    seen = views.recorded(node)
     title = _title(pointed)
     if seen and (layer := _layer_lines(seen[0][1], width)):
         return layer
@@ -44,22 +44,22 @@ def expression_lines(views: Views, pointed: Pointed, width: int, reporter: Repor
     if isinstance(node, ast.Call | ast.BinOp):
         cost = _cost_lines(pointed, seen, width, reporter)
         return (lines or [title]) + cost if cost else lines
-    return lines or _labelled(seen, lambda sighting: _size_label(sighting, title), f"{title} = ")
+    return lines or _labelled(seen, lambda seen: _size_label(seen, title), f"{title} = ")
 
 
-def _layer_lines(sighting: Sighting, width: int) -> list[str]:
+def _layer_lines(seen: RecordedValue, width: int) -> list[str]:
     """The parameters of a submodule: its own by name, and the count of all."""
-    layer = force_deeply(sighting.value, sighting.facts)
+    layer = force_deeply(seen.value, seen.facts)
     if not isinstance(layer, Instance) or not is_module(layer.cls):
         return []
-    read = Reading(sighting.facts)
-    held = Holdings(layer, sighting.facts)
+    read = Reading(seen.facts)
+    held = Holdings(layer, seen.facts)
     counts = [read(count) for count in held.parameters()]
     if not counts or not all(map(is_named, counts)):
         return []
-    own = ((str(name), force_deeply(value, sighting.facts)) for name, value in layer.attributes.items())
+    own = ((str(name), force_deeply(value, seen.facts)) for name, value in layer.attributes.items())
     rows = [
-        [name, value.describe(sighting.facts) or ""]
+        [name, value.describe(seen.facts) or ""]
         for name, value in own
         if isinstance(value, Tensor) and value.is_parameter and not name.startswith("_")
     ]
@@ -75,16 +75,16 @@ def _title(pointed: Pointed) -> str:
     return f"{text}(…)" if pointed.call else text
 
 
-def _size_label(sighting: Sighting, title: str) -> str | None:
-    label = describe_sizes(force_deeply(sighting.value, sighting.facts), sighting.facts)
+def _size_label(seen: RecordedValue, title: str) -> str | None:
+    label = describe_sizes(force_deeply(seen.value, seen.facts), seen.facts)
     return None if label in (title, title.removeprefix("self."), "?", "[...]") else label
 
 
 def _labelled(
-    seen: list[tuple[Entry, Sighting]], label_for: Callable[[Sighting], str | None], prefix: str
+    seen: list[tuple[Entry, RecordedValue]], label_for: Callable[[RecordedValue], str | None], prefix: str
 ) -> list[str]:
     """The label in the user's names, and below it the first that has known sizes."""
-    labels = [(entry, label) for entry, sighting in seen if (label := label_for(sighting))]
+    labels = [(entry, label) for entry, seen in seen if (label := label_for(seen))]
     if not labels:
         return []
     lines = [prefix + labels[0][1]]
@@ -101,12 +101,10 @@ def _caller(entry: Entry) -> str:
 
 
 def _cost_lines(
-    pointed: Pointed, seen: list[tuple[Entry, Sighting]], width: int, reporter: Reporter
+    pointed: Pointed, seen: list[tuple[Entry, RecordedValue]], width: int, reporter: Reporter
 ) -> list[str]:
     node = pointed.call or pointed.node
-    costs = [
-        (entry, _figures(work, sighting)) for entry, sighting in seen if (work := _own_work(entry, node))
-    ]
+    costs = [(entry, _figures(work, seen)) for entry, seen in seen if (work := _own_work(entry, node))]
     costs = [(entry, figures) for entry, figures in costs if figures.uncosted or any(figures.total[1:])]
     if not costs:
         return []
@@ -124,18 +122,18 @@ def _cost_lines(
 
 def _own_work(entry: Entry, node: ast.AST) -> Sequence[Work]:
     """Without the work of the operands, which comes first and has hovers of its own."""
-    return entry.sightings[node].work[_operand_work(entry, node) :]
+    return entry.recorded[node].work[_operand_work(entry, node) :]
 
 
 def _operand_work(entry: Entry, node: ast.AST) -> int:
     return sum(
-        len(entry.sightings[child].work) if child in entry.sightings else _operand_work(entry, child)
+        len(entry.recorded[child].work) if child in entry.recorded else _operand_work(entry, child)
         for child in ast.iter_child_nodes(node)
     )
 
 
-def _figures(work: Sequence[Work], sighting: Sighting, sizes: Mapping[str, int] | None = None) -> Figures:
-    read = Reading(sighting.facts, sizes)
+def _figures(work: Sequence[Work], seen: RecordedValue, sizes: Mapping[str, int] | None = None) -> Figures:
+    read = Reading(seen.facts, sizes)
     ledger = Ledger(work, read)
     return Figures(
         ledger.total,

@@ -12,7 +12,7 @@ def shape_hints(analysis: Analysis) -> list[ShapeHint]:
     hints = []
     for nodes in views.assignments.values():
         for node in nodes:
-            labels = (label_of(sighting) for _, sighting in views.sightings(node))
+            labels = (label_of(seen) for _, seen in views.recorded(node))
             span = file.span(node)
             # A repaired line is not what the user sees, so its columns mean nothing.
             if span.line not in file.damaged and (label := next(filter(None, labels), None)):

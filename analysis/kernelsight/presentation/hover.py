@@ -59,7 +59,7 @@ def _value_lines(reporter: Reporter, pointed: Pointed) -> list[str]:
 
 def _graph_lines(analyser: Analyser, survey: Survey, analysis: Analysis, node: ast.AST) -> list[str]:
     """For an operator or a pass."""
-    seen = [force(value, facts) for _, (value, facts, _) in views_of(analysis).sightings(node)[:1]]
+    seen = [force(value, facts) for _, (value, facts, _) in views_of(analysis).recorded(node)[:1]]
     value = seen[0] if seen else analysis.values.get(node)
     if not seen and isinstance(node, ast.Name | ast.Attribute):
         # Class bodies are worked out apart from any entry, so nothing in them is sighted.
@@ -76,7 +76,7 @@ def _reports(reporter: Reporter, pointed: Pointed) -> list[CostReport]:
     if pointed.call:
         here = [launch for launch in analysis.launches if launch.site.node is pointed.call]
         return [reporter.launch(site) for site in by_site(here)]
-    for _, (value, facts, _) in views_of(analysis).sightings(pointed.node)[:1]:
+    for _, (value, facts, _) in views_of(analysis).recorded(pointed.node)[:1]:
         if isinstance(defined := getattr(force(value, facts), "node", None), Definition):
             return reporter.definition(defined) if isinstance(pointed.node, ast.Name) else []
     return []

@@ -22,7 +22,7 @@ MOST_PIPELINES = 8
 def pass_lines(analyser: Analyser, survey: Survey, defined: Val, near: Module) -> list[str]:
     """Empty unless `defined` is a pass class, or a function on graphs that a pipeline holds."""
     level = level_of(defined)
-    if level is None or LIBRARY.is_model(defined.module) or getattr(defined, "owner", None):
+    if level is None or LIBRARY.is_stub(defined.module) or getattr(defined, "owner", None):
         return []
     places = list(survey.places(analyser.program, defined, near))
     if not places and not isinstance(defined, Class):

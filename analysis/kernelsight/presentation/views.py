@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 from kernelsight.checking import Analysis, Entry
 from kernelsight.interpreter.core.choices import force
 from kernelsight.interpreter.core.labels import describe
-from kernelsight.interpreter.core.run import Sighting
+from kernelsight.interpreter.core.run import RecordedValue
 from kernelsight.kernels.block import Block
 from kernelsight.sizes import Facts
 from kernelsight.source.module import Module
@@ -23,9 +23,9 @@ _VAGUE = re.compile(r"\.\.\.|\?|\.shape\[")
 _NAMED_SIZE = re.compile(r"\[[^\]]*[^\W\d]")
 
 
-def label_of(sighting: Sighting) -> str | None:
+def label_of(seen: RecordedValue) -> str | None:
     """The type and shape of a tensor or a block, unless nothing is known of either."""
-    label = describe(sighting.value, sighting.facts)
+    label = describe(seen.value, seen.facts)
     return None if label is None or _BLANK.fullmatch(label) else label
 
 
@@ -65,22 +65,22 @@ class Views:
     def assignments(self) -> dict[ast.AST | None, list[ast.AST]]:
         """The assigned names and returned expressions that some entry came to, by function."""
         found = defaultdict[ast.AST | None, list[ast.AST]](list)
-        for node in dict.fromkeys(node for entry in self._entries for node in entry.sightings):
+        for node in dict.fromkeys(node for entry in self._entries for node in entry.recorded):
             if is_assigned(node) or node in self.returned:
                 found[self.function_of(node)].append(node)
         return found
 
-    def sightings(self, node: ast.AST) -> list[tuple[Entry, Sighting]]:
-        """Every sighting of a node, the one to show first."""
+    def recorded(self, node: ast.AST) -> list[tuple[Entry, RecordedValue]]:
+        """Every value of a node, the one to show first."""
         ranked = self._rank(self.function_of(node))
-        seen = [(entry, self._in_hindsight(entry, node)) for entry in ranked if node in entry.sightings]
+        seen = [(entry, self._in_hindsight(entry, node)) for entry in ranked if node in entry.recorded]
         if len(seen) > 1 and seen[0][0].kind == "kernel" and self._has_one_typing:
-            seen[0] = seen[0][0], _typed(seen[0][1], [sighting for _, sighting in seen[1:]])
+            seen[0] = seen[0][0], _typed(seen[0][1], [seen for _, seen in seen[1:]])
         return seen
 
     @cached_property
     def _has_one_typing(self) -> bool:
-        """An entry keeps only its last sighting of a node, so its launches of a kernel have to be alike."""
+        """An entry keeps only its last value of a node, so its launches of a kernel have to be alike."""
         dtypes: dict[tuple[int, ast.AST, str], object] = {}
         for entry in self._entries:
             for launch in entry.notes.get("launch", ()):
@@ -92,15 +92,15 @@ class Views:
                             return False
         return True
 
-    def _in_hindsight(self, entry: Entry, node: ast.AST) -> Sighting:
+    def _in_hindsight(self, entry: Entry, node: ast.AST) -> RecordedValue:
         """What later lines teach, as `B, T, C = x.shape` does, held here too, unless this is in a branch."""
-        sighting = entry.sightings[node]
-        then, end = sighting.facts, entry.facts
+        seen = entry.recorded[node]
+        then, end = seen.facts, entry.facts
         if (then, end) not in self._leads_to:
             self._leads_to[then, end] = then.equal.keys() <= end.equal.keys() and all(
                 end.known.get(key, self) is value for key, value in then.known.items()
             )
-        return sighting._replace(facts=end) if self._leads_to[then, end] else sighting
+        return seen._replace(facts=end) if self._leads_to[then, end] else seen
 
     def _rank(self, function: ast.AST | None) -> list[Entry]:
         """A function's own entry has the user's names, so it is shown unless a caller knows more."""
@@ -110,7 +110,7 @@ class Views:
             def merit(entry: Entry) -> tuple[bool, int, bool]:
                 own = entry.node is function or (entry.kind == "constructor" and _defines(entry, function))
                 labels = (
-                    label_of(self._in_hindsight(entry, node)) for node in nodes if node in entry.sightings
+                    label_of(self._in_hindsight(entry, node)) for node in nodes if node in entry.recorded
                 )
                 known = sum(1 if _VAGUE.search(label) else 2 for label in labels if label)
                 return own and entry.kind == "kernel", known, own
@@ -119,12 +119,12 @@ class Views:
         return self._ranked[function]
 
 
-def _typed(alone: Sighting, launched: list[Sighting]) -> Sighting:
+def _typed(alone: RecordedValue, launched: list[RecordedValue]) -> RecordedValue:
     """A block in the kernel's own names, with the type on which all launches that know one agree."""
     block = force(alone.value, alone.facts)
     if not isinstance(block, Block) or _element(block).known:
         return alone
-    others = (force(sighting.value, sighting.facts) for sighting in launched)
+    others = (force(seen.value, seen.facts) for seen in launched)
     typed = {_element(other): other for other in others if isinstance(other, Block) and _element(other).known}
     if len(typed) != 1:
         return alone

@@ -76,7 +76,7 @@ def launch_cases(analyser: Analyser, module: Module, kernel: ast.FunctionDef) ->
 
 
 def _launches_in(analyser: Analyser, module: Module, kernel: ast.FunctionDef) -> list[Launch]:
-    launches = analyser.analyse(module, sightings=True).launches
+    launches = analyser.analyse(module, record=True).launches
     return [launch for launch in launches if launch.kernel.node is kernel]
 
 

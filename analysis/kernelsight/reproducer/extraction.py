@@ -47,7 +47,7 @@ def extract(
 ) -> Reproducer:
     """A script for a qualified name, or for what is on a line. None of the user's code is run."""
     options = options or ReproducerOptions()
-    analysis = analyser.analyse_for(module, target if isinstance(target, str) else "", sightings=True)
+    analysis = analyser.analyse_for(module, target if isinstance(target, str) else "", record=True)
     if options.form == "benchmark" and options.compile_only:
         raise UsageError("a benchmark has to run its kernels, so it cannot be compile-only")
     if isinstance(target, int):

@@ -28,7 +28,7 @@ LONG_FUNCTION_LINES = 30
 def may_be_bookkeeping(function: Function, values: dict[str, Val]) -> bool:
     """Whether a call is given nothing to compute on or to build from."""
     is_special = function.name.endswith("__") and not function.name.endswith(".__post_init__")
-    if is_special or LIBRARY.is_model(function.module):
+    if is_special or LIBRARY.is_stub(function.module):
         return False
     return all(
         not isinstance(value, Value)
@@ -44,7 +44,7 @@ def is_beside_the_point(frame: Frame, function: Function) -> bool:
     run = frame.run
     if not run.doubt or run.counts_cost or run.on_call or function.owner or function.closure is not None:
         return False
-    return len(lines_of(function.node)) > LONG_FUNCTION_LINES and not LIBRARY.is_model(function.module)
+    return len(lines_of(function.node)) > LONG_FUNCTION_LINES and not LIBRARY.is_stub(function.module)
 
 
 def passed_over(frame: Frame, function: Function, arguments: Arguments, values: dict[str, Val]) -> Val:

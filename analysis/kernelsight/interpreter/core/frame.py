@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from kernelsight.interpreter.core.choices import Choice, force
 from kernelsight.interpreter.core.conditions import Condition, Truth, assume
 from kernelsight.interpreter.core.journal import UNBOUND, Cells, Journal
-from kernelsight.interpreter.core.run import Run, Sighting
+from kernelsight.interpreter.core.run import RecordedValue, Run
 from kernelsight.interpreter.core.signals import Fault, Flow, Undecided
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.core.unknowns import Opaque
@@ -78,11 +78,11 @@ class Frame:
         "owners",
         "prefix",
         "receiver",
+        "recorded",
         "returns",
         "rounds",
         "run",
         "scope",
-        "sightings",
         "trusted",
     )
 
@@ -119,7 +119,7 @@ class Frame:
         """How many times the loops around this point are unrolled."""
         self.facts_to_restore: Facts | None = None
         self.outer_names: frozenset[str] = frozenset()
-        self.sightings = run.sightings if module is run.module else None
+        self.recorded = run.recorded if module is run.module else None
 
     @property
     def facts(self) -> Facts:
@@ -135,7 +135,7 @@ class Frame:
         for name in Frame.__slots__:
             setattr(frame, name, getattr(self, name))
         if run:
-            frame.run, frame.caller, frame.level, frame.sightings, frame.context = run, None, 0, None, None
+            frame.run, frame.caller, frame.level, frame.recorded, frame.context = run, None, 0, None, None
             frame.guards, frame.owners, frame.forks = (), (), 0
         frame.scope = Scope(frame.run.journal, self.scope)
         return frame
@@ -143,7 +143,7 @@ class Frame:
     def value(self, node: ast.expr) -> Val:
         """Evaluate an expression, which may give a `Choice`."""
         try:
-            if self.sightings is None:
+            if self.recorded is None:
                 return self.dialect.expressions[type(node)](self, node)
             start = len(self.run.trace)
             result = self.dialect.expressions[type(node)](self, node)
@@ -152,13 +152,13 @@ class Frame:
             return Opaque()
         except Undecided:
             return Opaque()
-        if node not in self.sightings:
-            self.sightings[node] = Sighting(result, self.run.facts, self.run.trace[start:])
+        if node not in self.recorded:
+            self.recorded[node] = RecordedValue(result, self.run.facts, self.run.trace[start:])
         return result
 
-    def sight(self, node: ast.AST, value: Val) -> None:
-        if self.sightings is not None and node not in self.sightings:
-            self.sightings[node] = Sighting(value, self.run.facts)
+    def record(self, node: ast.AST, value: Val) -> None:
+        if self.recorded is not None and node not in self.recorded:
+            self.recorded[node] = RecordedValue(value, self.run.facts)
 
     def eval(self, node: ast.expr) -> Val:
         """Evaluate an expression to one value."""
@@ -176,14 +176,14 @@ class Frame:
     def write(self, cells: Cells, key: Any, value: Val) -> None:
         self.run.journal.write(cells, key, value)
 
-    def work(self, name: str, dialect: str, **figures: Any) -> None:
+    def work(self, name: str, origin: str, **figures: Any) -> None:
         # Filling weights in place is part of the bookkeeping of a model.
         if figures.get("costed", True) and not name.endswith("_"):
             self.run.patience = inf
-        self.run.trace.append(Work(name, dialect, owners=self.owners, **figures))
+        self.run.trace.append(Work(name, origin, owners=self.owners, **figures))
 
-    def uncosted(self, name: str, dialect: str) -> None:
-        self.work(name, dialect, costed=False)
+    def uncosted(self, name: str, origin: str) -> None:
+        self.work(name, origin, costed=False)
 
     def stack(self) -> Iterator[Frame]:
         frame: Frame | None = self
@@ -192,9 +192,9 @@ class Frame:
             frame = frame.caller
 
     def user_site(self) -> Site:
-        """The operation that is under way in the innermost code that is not our model of a library."""
+        """The operation that is under way in the innermost code that is not our stub of a library."""
         frame = self
-        while frame.caller and self.run.program.library.is_model(frame.module):
+        while frame.caller and self.run.program.library.is_stub(frame.module):
             frame = frame.caller
         return frame.site
 
@@ -213,7 +213,7 @@ class Frame:
             return
         related = [*fault.related, *self.dialect.explain(self, node)]
         for index, (frame, at) in enumerate(places):
-            if index != own and not run.program.library.is_model(frame.module):
+            if index != own and not run.program.library.is_stub(frame.module):
                 related.append(
                     Site(frame.module, at).note("it fails here" if index < own else "reached from here")
                 )

@@ -71,9 +71,9 @@ def invoke(caller: Frame, function: Function, values: dict[str, Val], dialect: D
     node = function.node
     if frame.module is run.module:
         run.entered.add(node)
-        if frame.sightings is not None:
+        if frame.recorded is not None:
             for name, parameter in function.signature.parameters.items():
-                frame.sight(parameter, values[name])
+                frame.record(parameter, values[name])
     if isinstance(node, ast.Lambda):
         return frame.value(node.body)
     if function.is_generator:

@@ -181,8 +181,8 @@ class Library:
         self.class_texts: dict[str, str] = {}
         """What `str` gives for a class, which some code reads to tell a tensor without importing torch."""
         self.bases: dict[str, str] = {}
-        """For a library class, the model that a concrete program's subclasses inherit from."""
-        self.models: dict[str, Path] = {}
+        """For a library class, the stub that a concrete program's subclasses inherit from."""
+        self.stubs: dict[str, Path] = {}
         """Names that are defined by a file of ours, which is interpreted in the library's place."""
         self.replaced: dict[str, str] = {}
         """By their last part, dotted names that stay ours even where their module's source is found."""
@@ -218,7 +218,7 @@ class Library:
         """Each may say that the project's build of a library does not have a fault."""
         self._aliases: list[tuple[re.Pattern[str], str]] = []
         self._externals: dict[str, External] = {}
-        self._model_paths: set[str] = set()
+        self._stub_paths: set[str] = set()
 
     def function(self, *names: str, forces: bool = True) -> Callable[[Action], Action]:
         def register(action: Action) -> Action:
@@ -231,13 +231,13 @@ class Library:
         """Read names that start with the regular expression `pattern` as starting with `replacement`."""
         self._aliases.append((re.compile(pattern), replacement))
 
-    def model(self, path: Path, names: list[str]) -> None:
+    def stub(self, path: Path, names: list[str]) -> None:
         """Take each dotted name's last part from the file at `path`."""
-        self.models.update(dict.fromkeys(names, path))
-        self._model_paths.add(str(path))
+        self.stubs.update(dict.fromkeys(names, path))
+        self._stub_paths.add(str(path))
 
-    def is_model(self, module: Module) -> bool:
-        return module.path_text in self._model_paths
+    def is_stub(self, module: Module) -> bool:
+        return module.path_text in self._stub_paths
 
     def canonical(self, name: str) -> str:
         for pattern, replacement in self._aliases:
@@ -256,8 +256,8 @@ class Library:
             return self.concrete[name](frame)
         if name in self.constants:
             return self.constants[name]
-        if name in self.models:
-            return frame.run.program.modelled(self.models[name], name.rpartition(".")[2])
+        if name in self.stubs:
+            return frame.run.program.stubbed(self.stubs[name], name.rpartition(".")[2])
         hook = self.namespaces.get(name.partition(".")[0])
         if hook and (value := hook(frame, name)) is not NotImplemented:
             return value

@@ -73,7 +73,7 @@ class Program:
         self._globals: dict[Module, _Globals] = {}
         self._writes: list[tuple[Module, LastingWrite]] = []
         """What each module's top level did to shared objects, such as another's registry. Oldest first."""
-        self._models: dict[Path, Module] = {}
+        self._stubs: dict[Path, Module] = {}
         self._searching: set[tuple[Module, str]] = set()
 
     def _of(self, module: Module) -> _Globals:
@@ -81,11 +81,11 @@ class Program:
             self._globals[module] = _Globals()
         return self._globals[module]
 
-    def modelled(self, path: Path, name: str) -> Val:
-        """A global of one of our models of a library."""
-        if path not in self._models:
-            self._models[path] = self.index.module_at(path)
-        return self.global_value(self._models[path], name)
+    def stubbed(self, path: Path, name: str) -> Val:
+        """A global of one of our stubs of a library."""
+        if path not in self._stubs:
+            self._stubs[path] = self.index.module_at(path)
+        return self.global_value(self._stubs[path], name)
 
     def loaded(self, name: str) -> Module | None:
         return next((module for module in self._globals if module.name == name), None)
@@ -105,7 +105,7 @@ class Program:
     def forget(self, stale: Module) -> set[Module]:
         """Drop what was worked out from a module that changed. Gives every module that this affects."""
         affected = {stale}
-        self._models.pop(stale.path, None)
+        self._stubs.pop(stale.path, None)
         while more := [
             m for m, known in self._globals.items() if m not in affected and known.imports & affected
         ]:
@@ -211,7 +211,7 @@ class Program:
                 return UNBOUND if name.startswith("_") else self.global_value(source.module, name)
             return self.member(source.module, name) if name in exported else UNBOUND
         dotted = LIBRARY.canonical(f"{statement.module}.{name}")
-        is_known = dotted in LIBRARY.rules or dotted in LIBRARY.constants or dotted in LIBRARY.models
+        is_known = dotted in LIBRARY.rules or dotted in LIBRARY.constants or dotted in LIBRARY.stubs
         return LIBRARY.value(frame, dotted) if is_known else UNBOUND
 
     def _statement_scope(self, module: Module, index: int) -> Scope | None:

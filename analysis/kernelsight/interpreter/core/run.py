@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from kernelsight.interpreter.core.program import Program
 
 
-class Sighting(NamedTuple):
+class RecordedValue(NamedTuple):
     """The value that an expression or an assigned name had, and the work that computing it took."""
 
     value: Val
@@ -58,7 +58,7 @@ class Run:
         """Whether anybody will read the trace. Where counting is dear, it is skipped otherwise."""
         self.visited: dict[ast.AST, list[Any]] = {}
         """What the runs over one file have already tried at a node, so that none repeats another."""
-        self.sightings: dict[ast.AST, Sighting] | None = None
+        self.recorded: dict[ast.AST, RecordedValue] | None = None
         self.on_call: Callable[[Frame, Val], None] | None = None
         """Told the caller's frame and the callee, for every call."""
         self.entered: set[ast.AST] = set()

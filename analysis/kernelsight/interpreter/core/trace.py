@@ -10,7 +10,7 @@ from kernelsight.sizes import Dim, typical
 
 class Work(NamedTuple):
     name: str
-    dialect: str
+    origin: str
     matmul_flops: Dim = 0
     other_flops: Dim = 0
     bytes_moved: Dim = 0

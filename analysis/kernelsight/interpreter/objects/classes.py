@@ -69,7 +69,7 @@ class Class(Value):
     def attribute(self, frame: Frame, name: str) -> Val:
         if name in ("__name__", "__qualname__"):
             return self.node.name
-        if name == "__module__" and frame.run.program.concrete and not LIBRARY.is_model(self.module):
+        if name == "__module__" and frame.run.program.concrete and not LIBRARY.is_stub(self.module):
             return self.module.name
         if name == "__dict__" and frame.run.program.concrete:
             return Dict(frame, [(key, settled(member)) for key, member in self.members.items()])
@@ -169,7 +169,7 @@ class Instance(Value):
     __slots__ = ("attributes", "cls", "complete", "site", "unknown")
 
     def __init__(self, frame: Frame, cls: Class) -> None:
-        if any(LIBRARY.is_model(base.module) for base in cls.classes()):
+        if any(LIBRARY.is_stub(base.module) for base in cls.classes()):
             frame.run.patience = inf
         self.cls = cls
         self.attributes = Cells(frame.run.journal)

@@ -120,7 +120,7 @@ def _has(frame: Frame, value: Val, name: str) -> Truth:
             return False
     elif isinstance(value, External):
         dotted = LIBRARY.canonical(f"{value.name}.{name}")
-        if dotted in LIBRARY.rules or dotted in LIBRARY.constants or dotted in LIBRARY.models:
+        if dotted in LIBRARY.rules or dotted in LIBRARY.constants or dotted in LIBRARY.stubs:
             return True
     elif isinstance(value, ModuleValue):
         if value.attribute(frame, name) is not NotImplemented:

@@ -57,7 +57,7 @@ def _build_class(frame: Frame, node: ast.ClassDef) -> Class:
     # Of two candidate bases the first is usually the real one and the second a fallback.
     bases = [frame.force(base.options()[0]) if type(base) is Choice else base for base in bases]
     if frame.run.program.concrete:
-        bases = [_modelled_base(frame, base) for base in bases]
+        bases = [_stubbed_base(frame, base) for base in bases]
     cls = Class(frame, node, [base if isinstance(base, Value) else Opaque() for base in bases])
     body = Frame(frame.run, frame.module, cls.members, frame.dialect, frame)
     body.before, body.closure, body.owner, body.prefix = frame.before, frame.closure, cls, cls.name + "."
@@ -72,10 +72,10 @@ def _build_class(frame: Frame, node: ast.ClassDef) -> Class:
     return cls
 
 
-def _modelled_base(frame: Frame, base: Val) -> Val:
+def _stubbed_base(frame: Frame, base: Val) -> Val:
     library = frame.run.program.library
-    model = library.bases.get(base.name) if isinstance(base, External) else None
-    return library.value(frame, model) if model else base
+    stub = library.bases.get(base.name) if isinstance(base, External) else None
+    return library.value(frame, stub) if stub else base
 
 
 def _decorated(frame: Frame, value: Val, decorators: list[ast.expr]) -> Val:

@@ -65,7 +65,7 @@ def store_name(frame: Frame, name: str, value: Val) -> None:
 
 
 def _lend_name(frame: Frame, value: Val, name: str) -> None:
-    if (type(value) is Size or isinstance(value, Value)) and not LIBRARY.is_model(frame.module):
+    if (type(value) is Size or isinstance(value, Value)) and not LIBRARY.is_stub(frame.module):
         if type(value) is Size:
             name_size(value, name)
         elif isinstance(value, Value):
@@ -76,7 +76,7 @@ def assign(frame: Frame, target: ast.expr, value: Val) -> None:
     if type(target) is ast.Name:
         value = frame.dialect.stored(frame, target.id, value)
         store_name(frame, target.id, value)
-        frame.sight(target, value)
+        frame.record(target, value)
     elif isinstance(target, ast.Tuple | ast.List):
         star = next((index for index, part in enumerate(target.elts) if type(part) is ast.Starred), None)
         frame.node = target
@@ -92,7 +92,7 @@ def assign(frame: Frame, target: ast.expr, value: Val) -> None:
         if type(value) is Size or type(value) is Opaque:
             _lend_name(frame, value, target.attr)
         set_attribute(frame, owner, target.attr, value)
-        frame.sight(target, value)
+        frame.record(target, value)
     elif isinstance(target, ast.Subscript):
         owner, index = frame.value(target.value), frame.eval(target.slice)
         frame.node = target

@@ -48,17 +48,17 @@ def _sight_every_side(frame: Frame, targets: list[ast.Name]) -> None:
     for target in targets:
         value: Val = frame.scope.get(target.id)
         options: list[Val] = value.options() if type(value) is Choice else [value]
-        if frame.sightings is not None and all(type(option) is Block for option in options):
-            frame.sightings.pop(target, None)
+        if frame.recorded is not None and all(type(option) is Block for option in options):
+            frame.recorded.pop(target, None)
             differ = len({option.shape for option in options}) > 1
-            frame.sight(target, Alternatives(options) if differ else value)
+            frame.record(target, Alternatives(options) if differ else value)
 
 
 def _unsighted_targets(frame: Frame, node: ast.AST) -> list[ast.Name]:
-    if frame.sightings is None:
+    if frame.recorded is None:
         return []
     names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
-    return [name for name in names if isinstance(name.ctx, ast.Store) and name not in frame.sightings]
+    return [name for name in names if isinstance(name.ctx, ast.Store) and name not in frame.recorded]
 
 
 def split_if_shapes_differ(frame: Frame, choice: Choice) -> None:

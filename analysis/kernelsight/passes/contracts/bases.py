@@ -16,7 +16,7 @@ from kernelsight.passes.contracts.annotations import Promise, is_result_class, p
 from kernelsight.passes.contracts.dispatch import Dispatch, HookCall
 from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.graph.values import LEVELS
-from kernelsight.passes.library import FX_MODEL
+from kernelsight.passes.library import FX_STUBS
 
 _MAIN_HOOKS = ("call", "__call__")
 
@@ -114,7 +114,7 @@ def parameter_level(function: Function, position: int) -> type[FxValue] | None:
 
 
 def _has_a_contract(cls: Class) -> bool:
-    modelled = {base.name for base in cls.classes() if base.module.path == FX_MODEL}
+    modelled = {base.name for base in cls.classes() if base.module.path == FX_STUBS}
     if modelled:
         return not modelled & {"PassManager", "PassResult"}
     # A team's own hierarchy: it takes a graph or a program, and gives a result or calls itself a pass.

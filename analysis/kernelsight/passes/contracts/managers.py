@@ -20,7 +20,7 @@ from kernelsight.passes.graph.values import GraphModule
 from kernelsight.passes.pipelines.demands import Demand, check_pass
 
 
-@LIBRARY.function("_pass_models.run_in_fx_manager")
+@LIBRARY.function("_pass_stubs.run_in_fx_manager")
 def run_in_fx_manager(frame: Frame, each: Val, module: Val) -> None:
     """fx's manager, unlike ExecuTorch's, takes neither None nor a bare module for a result."""
     each = frame.force(each)

@@ -99,12 +99,12 @@ def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Argument
 
 
 def _is_fx_result(cls: Val) -> bool:
-    return isinstance(cls, Class) and cls.name == "PassResult" and LIBRARY.is_model(cls.module)
+    return isinstance(cls, Class) and cls.name == "PassResult" and LIBRARY.is_stub(cls.module)
 
 
-@LIBRARY.function("_pass_models.absent_from_result")
+@LIBRARY.function("_pass_stubs.absent_from_result")
 def absent_from_result(frame: Frame, name: Val) -> Val:
-    reader = next(each for each in frame.stack() if not LIBRARY.is_model(each.module))
+    reader = next(each for each in frame.stack() if not LIBRARY.is_stub(each.module))
     is_tested = mentioned_around(reader, "hasattr", "isinstance")
     if name in LEVEL_MEMBERS and isinstance(reader.node, ast.Attribute) and not is_tested:
         detail = f"`{name}` is read from the result of a pass, not from the module in it"

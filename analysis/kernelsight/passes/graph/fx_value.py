@@ -119,7 +119,7 @@ class FxValue(Opaque):
 def kind_of_class(cls: Val) -> type[FxValue] | None:
     """The kind of value that the instances of a class are. `Node` and `Graph` are common names elsewhere."""
     if isinstance(cls, External):
-        is_ours = cls.name.startswith(("torch.fx.", "torch.export.", "executorch.", "_pass_models."))
+        is_ours = cls.name.startswith(("torch.fx.", "torch.export.", "executorch.", "_pass_stubs."))
         return KINDS.get(cls.name.rpartition(".")[2]) if is_ours else None
     return KINDS[cls.name] if isinstance(cls, Class) and cls.name == "EdgeProgramManager" else None
 

@@ -158,4 +158,4 @@ def withdraw(frame: Frame, repair: str, node: Val) -> None:
 
 def note_at(site: Site, message: str) -> list[Related]:
     """A related location, unless it is in our model of a library, which would tell the user nothing."""
-    return [] if LIBRARY.is_model(site.module) else [site.note(message)]
+    return [] if LIBRARY.is_stub(site.module) else [site.note(message)]

@@ -69,7 +69,7 @@ def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Argument
 
 def _passes_run_by(frame: Frame, callee: Val) -> list[Val]:
     if isinstance(callee, Instance):
-        is_manager = callee.cls.name == "PassManager" and LIBRARY.is_model(callee.cls.module)
+        is_manager = callee.cls.name == "PassManager" and LIBRARY.is_stub(callee.cls.module)
         return table_items(frame, callee.attributes.get("passes")) if is_manager else [callee]
     return [callee] if isinstance(callee, Function) and mentions(callee, "PassResult", "recompile") else []
 

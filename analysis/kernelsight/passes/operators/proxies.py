@@ -222,7 +222,7 @@ def _emitted(frame: Frame, callee: Val, arguments: Arguments) -> Val:
         return NotImplemented
     module = callee.function.module
     if frame.run.program.concrete or not (
-        LIBRARY.is_model(module) or module.name == "executorch.exir.pass_base"
+        LIBRARY.is_stub(module) or module.name == "executorch.exir.pass_base"
     ):
         return NotImplemented
     result = Proxy(None)

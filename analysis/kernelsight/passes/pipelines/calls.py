@@ -68,7 +68,7 @@ def observe_call(frame: Frame, callee: Val, arguments: Arguments) -> Val:
         return Opaque()
     if isinstance(target, Class) and target.bases:
         target = _builder(target)
-    if target.name in _FX and LIBRARY.is_model(target.module):
+    if target.name in _FX and LIBRARY.is_stub(target.module):
         _check_stated(frame, target.name, _FX[target.name], arguments)
     elif target.module.name.startswith("executorch.") and target.name in (*_EXECUTORCH, *_GIVE_A_MANAGER):
         return _call_executorch(frame, target.name, arguments)
@@ -194,7 +194,7 @@ def _runner(frame: Frame) -> str:
 
 def _is_applied_as_instance(frame: Frame, cls: Class, arguments: Arguments) -> bool:
     """Whether a pass class is called on a graph that its constructor has no place for."""
-    if len(arguments.positional) != 1 or cls.open or cls.build or LIBRARY.is_model(frame.module):
+    if len(arguments.positional) != 1 or cls.open or cls.build or LIBRARY.is_stub(frame.module):
         return False
     constructor = function_of(cls.lookup("__init__"))
     if constructor is None:
@@ -209,17 +209,12 @@ def _check_is_class(frame: Frame, value: Val) -> None:
 
 
 def _runs_a_rebuilding_pass(frame: Frame, manager: Instance) -> bool:
-    is_plain = manager.cls.name == "PassManager" and LIBRARY.is_model(manager.cls.module)
+    is_plain = manager.cls.name == "PassManager" and LIBRARY.is_stub(manager.cls.module)
     return is_plain and any(map(only_rebuilds, passes_in(frame, manager.attributes.get("passes"))))
 
 
 def _check_application(frame: Frame, each: Instance, arguments: Arguments) -> None:
-    if (
-        LIBRARY.is_model(frame.module)
-        or len(arguments.positional) > 1
-        or arguments.keywords
-        or arguments.open
-    ):
+    if LIBRARY.is_stub(frame.module) or len(arguments.positional) > 1 or arguments.keywords or arguments.open:
         return
     if not arguments.positional:
         method = function_of(each.cls.lookup("__call__"))

@@ -89,7 +89,7 @@ def _takes_level(demand: Demand, each: Val) -> bool:
         bases = cls.classes() if (cls := class_of(each)) else ()
         if not any(
             base.node.name == "EdgeProgramManagerPassBase"
-            and (base.module.name.startswith("executorch.") or LIBRARY.is_model(base.module))
+            and (base.module.name.startswith("executorch.") or LIBRARY.is_stub(base.module))
             for base in bases
         ):
             return False

@@ -62,7 +62,7 @@ def only_rebuilds(value: Val) -> bool:
     own = [
         base
         for base in value.cls.classes()
-        if not LIBRARY.is_model(base.module) and base.node.name not in _RETRACERS
+        if not LIBRARY.is_stub(base.module) and base.node.name not in _RETRACERS
     ]
     names = {str(name) for base in own for name in base.members}
     methods = [member for base in own for name in names if isinstance(member := base.lookup(name), Function)]

@@ -5,7 +5,7 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from _pass_models import NodeValue, absent_from_result, execute, run_in_fx_manager, unknown
+from _pass_stubs import NodeValue, absent_from_result, execute, run_in_fx_manager, unknown
 from torch.fx import Graph, GraphModule, Node
 
 

@@ -36,7 +36,7 @@ class Reach:
 def measure(
     program: Program, kernel: Kernel, values: dict[str, Val], grid: tuple[Dim, ...], scenario: Scenario
 ) -> Reach:
-    frame = Explorer(program, kernel.function.module, sightings=False).start()
+    frame = Explorer(program, kernel.function.module, record=False).start()
     execution = Execution(frame, (*grid, 1, 1)[:3], launched=True)
     device = frame.nested()
     device.context, device.node = execution, kernel.function.node

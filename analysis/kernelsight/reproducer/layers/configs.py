@@ -111,7 +111,7 @@ def field_values(analyser: Analyser, cls: Defined, fields: list[str], shrink: Sh
 
 class _Reader:
     def __init__(self, analyser: Analyser, cls: Defined, fields: list[str], shrink: Shrink) -> None:
-        explorer = Explorer(analyser.concrete_program, cls.module, sightings=False)
+        explorer = Explorer(analyser.concrete_program, cls.module, record=False)
         explorer.steps = _STEPS
         self._frame = explorer.start()
         self._fields, self._shrink = fields, shrink

@@ -10,7 +10,7 @@ from kernelsight.checking.explorer import Explorer
 from kernelsight.cost.holdings import Holdings
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.program import Program
-from kernelsight.interpreter.core.run import Sighting
+from kernelsight.interpreter.core.run import RecordedValue
 from kernelsight.interpreter.core.signals import OutOfSteps, Raised
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
@@ -25,7 +25,7 @@ from kernelsight.tensors.tensor import Tensor, numel
 _STEPS = 30_000
 _STEPS_TO_START = 40
 _MOST_ELEMENTS = 1 << 28
-_RECENT_SIGHTINGS = 24
+_RECENT_VALUES = 24
 _TENSOR_MEMBERS = ("shape", "size", "permute", "transpose", "view", "reshape", "to", "dtype")
 _SURROUNDINGS = """
 DEVICE, BFLOAT16 = "cpu", torch.bfloat16
@@ -65,7 +65,7 @@ class Rehearsal:
         # A program of its own, so that the analyser keeps nothing of a module that is in no file.
         program = Program(analyser.index, analyser.program.python)
         program.concrete = True
-        self._explorer = Explorer(program, self._module, sightings=False)
+        self._explorer = Explorer(program, self._module, record=False)
         self._consumers = dict(_consumers(self._module.file.tree))
         self._models: dict[str, tuple[Frame, Trouble | None]] = {}
         self.steps_left = _STEPS
@@ -97,8 +97,8 @@ class Rehearsal:
 
     def _interpret(self, frame: Frame, text: str, stage: str) -> Trouble | None:
         run, has_raised = frame.run, False
-        sightings: dict[ast.AST, Sighting] = {}
-        run.steps, run.sightings, run.diagnostics, run.trace = self.steps_left, sightings, [], []
+        recorded: dict[ast.AST, RecordedValue] = {}
+        run.steps, run.recorded, run.diagnostics, run.trace = self.steps_left, recorded, [], []
         try:
             frame.dialect.block(frame, ast.parse(text).body)
         except Raised:
@@ -106,36 +106,36 @@ class Rehearsal:
         except (_Failed, OutOfSteps, RecursionError):
             pass
         self.steps_left = run.steps - _STEPS_TO_START
-        for progress, node in enumerate(sightings):
-            if self._is_misused(node, sightings):
+        for progress, node in enumerate(recorded):
+            if self._is_misused(node, recorded):
                 return Trouble(stage, progress, self._line(node), lacks_value=True)
-            if _is_too_large(sightings[node].value):
+            if _is_too_large(recorded[node].value):
                 return Trouble(
-                    stage, progress, self._line(node), _distinct(_numbers_in(sightings[node].value))
+                    stage, progress, self._line(node), _distinct(_numbers_in(recorded[node].value))
                 )
         if fault := next((found for found in run.diagnostics if found.severity == "error"), None):
             cited = re.findall(r"(?<![\w.])\d+", fault.message.partition(". ")[0])
             line = self._module.file.line(fault.span.line)
-            return Trouble(stage, len(sightings), line, _distinct(map(int, reversed(cited))), fault.rule)
+            return Trouble(stage, len(recorded), line, _distinct(map(int, reversed(cited))), fault.rule)
         if not has_raised:
             return None
-        recent = list(islice(reversed(sightings), _RECENT_SIGHTINGS))
-        numbers = (number for node in recent for number in _numbers_in(sightings[node].value))
-        return Trouble(stage, len(sightings), " ".join(map(self._line, recent[:4])), _distinct(numbers))
+        recent = list(islice(reversed(recorded), _RECENT_VALUES))
+        numbers = (number for node in recent for number in _numbers_in(recorded[node].value))
+        return Trouble(stage, len(recorded), " ".join(map(self._line, recent[:4])), _distinct(numbers))
 
     def _line(self, node: ast.AST) -> str:
         return self._module.file.line(getattr(node, "lineno", 1))
 
-    def _is_misused(self, node: ast.AST, sightings: dict[ast.AST, Sighting]) -> bool:
+    def _is_misused(self, node: ast.AST, recorded: dict[ast.AST, RecordedValue]) -> bool:
         """The interpreter gives an unknown, and no fault, where Python raises a TypeError or LookupError."""
-        value, consumer = sightings[node].value, self._consumers.get(node)
+        value, consumer = recorded[node].value, self._consumers.get(node)
         is_number = type(value) in (int, float, bool)
         if isinstance(consumer, ast.stmt | ast.comprehension):
             return value is None or is_number
-        if consumer not in sightings or not isinstance(sightings[consumer].value, Opaque):
+        if consumer not in recorded or not isinstance(recorded[consumer].value, Opaque):
             return False
         if isinstance(consumer, ast.Subscript) and (isinstance(value, List | Dict) or type(value) is tuple):
-            index = sightings.get(consumer.slice)
+            index = recorded.get(consumer.slice)
             return index is not None and _lacks(value, index.value)
         if isinstance(value, List) or type(value) is tuple:
             return isinstance(consumer, ast.BinOp) or getattr(consumer, "attr", "") in _TENSOR_MEMBERS

@@ -5,7 +5,7 @@ from pathlib import Path
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.stdlib.process import concrete
 
-MODELS = Path(__file__).absolute().parent / "stubs"
+STUBS = Path(__file__).absolute().parent / "stubs"
 
 
 def _in_each_dimension(*stems: str) -> str:
@@ -39,13 +39,13 @@ LAYERS = {
 }
 
 for _file, _names in LAYERS.items():
-    LIBRARY.model(MODELS / f"{_file}.py", [f"torch.nn.{name}" for name in _names.split()])
-LIBRARY.model(MODELS / "autograd.py", ["torch.autograd.Function", "torch.autograd.FunctionCtx"])
-LIBRARY.model(
-    MODELS / "checkpoint.py",
+    LIBRARY.stub(STUBS / f"{_file}.py", [f"torch.nn.{name}" for name in _names.split()])
+LIBRARY.stub(STUBS / "autograd.py", ["torch.autograd.Function", "torch.autograd.FunctionCtx"])
+LIBRARY.stub(
+    STUBS / "checkpoint.py",
     ["torch.utils.checkpoint.checkpoint", "torch.utils.checkpoint.checkpoint_sequential"],
 )
-LIBRARY.model(MODELS / "mappings.py", ["builtins._kernelsight.Mapping", "builtins._kernelsight.Dict"])
+LIBRARY.stub(STUBS / "mappings.py", ["builtins._kernelsight.Mapping", "builtins._kernelsight.Dict"])
 LIBRARY.bases |= {
     "collections.abc.Mapping": "builtins._kernelsight.Mapping",
     "collections.abc.MutableMapping": "builtins._kernelsight.Mapping",
@@ -69,8 +69,8 @@ LIBRARY.alias(r"torch\.nn\.(parameter\.(?=Parameter$|Buffer$)|parallel\.(?=DataP
 LIBRARY.alias(r"torch\._C\._nn\.(?=(gelu|linear|silu|softplus)$)", "torch.nn.functional.")
 LIBRARY.alias(r"torch\.autograd\.function\.(?=Function(Ctx)?$)", "torch.autograd.")
 
-LIBRARY.model(
-    MODELS / "helpers.py",
+LIBRARY.stub(
+    STUBS / "helpers.py",
     [
         "types.SimpleNamespace",
         "argparse.Namespace",

@@ -26,7 +26,7 @@ REGISTERED = "_registered"
 def is_module(value: Val) -> bool:
     """True for a class that derives from `nn.Module`."""
     return isinstance(value, Class) and any(
-        base.name == "Module" and LIBRARY.is_model(base.module) for base in value.classes()
+        base.name == "Module" and LIBRARY.is_stub(base.module) for base in value.classes()
     )
 
 
