@@ -51,7 +51,7 @@ def test_no_rule_crashes():
     rules = {
         rule.action: name
         for name, rule in LIBRARY.rules.items()
-        if isinstance(rule, TensorOperation) and rule.action.__module__.count(".") == 2
+        if isinstance(rule, TensorOperation) and rule.action.__module__.split(".")[2] not in ("nn", "foreign")
     }
     crashes = {}
     for name in rules.values():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
 
 from kernelsight.checking.analysis import EntryKind
 from kernelsight.checking.arguments import symbolic_arguments
@@ -31,12 +32,8 @@ class CallExplorer(Explorer):
         self.unfinished = unfinished
         self.only: ast.AST | None = None
         """If set, the one method of a class that is of interest, or something within it."""
-
-    def start(self) -> Frame:
         # A helper that is given up here is explored on its own once the search comes to it.
-        frame = super().start()
-        frame.run.hurried = True
-        return frame
+        self.policy = replace(self.policy, abandons_helpers=True)
 
     def method(self, frame: Frame, instance: Instance, member: Val, function: Function) -> None:
         if self.only is None or holds(function.node, self.only):

@@ -11,7 +11,9 @@ from kernelsight.callgraph.mentions import Mentions
 from kernelsight.callgraph.recorder import Call, Recorder, Vertex, vertex_of
 from kernelsight.callgraph.shortcuts import only_computes
 from kernelsight.callgraph.survey import Survey
+from kernelsight.checking.domains import DOMAINS
 from kernelsight.checking.targets import require_definition
+from kernelsight.interpreter.core.policy import CALL_GRAPH
 from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.syntax.statements import Python
 from kernelsight.results import Edge, UsageError
@@ -87,9 +89,9 @@ def _hider(hide: Sequence[str]) -> Callable[[Vertex], bool]:
 class _Search:
     def __init__(self, index: Index, module: Module, backwards: bool, is_hidden: Callable[[Vertex], bool]):
         self.recorder = Recorder(module)
-        program = Program(index, Python(), follows_wrappers=True)
-        program.passes_over = only_computes if backwards else None
-        program.on_quiet_call = self.recorder.on_call
+        program = Program(
+            index, Python(), DOMAINS, CALL_GRAPH, self.recorder.on_call, only_computes if backwards else None
+        )
         self.survey = Survey(program, self.recorder)
         self.mentions = Mentions(index, module) if backwards else None
         self.is_hidden = is_hidden

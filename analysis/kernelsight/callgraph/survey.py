@@ -75,6 +75,5 @@ class Survey:
     def _explorer(self, module: Module) -> CallExplorer:
         if module not in self._explorers:
             self._explorers[module] = explorer = CallExplorer(self.program, module, self.unfinished)
-            explorer.on_call = self.recorder.on_call
             explorer.guarded("<module>", module.file.tree, lambda: self._registries.fill_around(module))
         return self._explorers[module]

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import ast
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from kernelsight.interpreter.core.notes import Notes
 from kernelsight.interpreter.core.run import RecordedValue
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.core.values import Val
+from kernelsight.kernels.launch import LAUNCHES, Launch
 from kernelsight.results import Diagnostic, InternalError
 from kernelsight.sizes import Facts
 from kernelsight.source.module import Module
-
-if TYPE_CHECKING:
-    from kernelsight.kernels.launch import Launch
 
 EntryKind = Literal["script", "function", "kernel", "constructor", "method"]
 
@@ -31,7 +30,7 @@ class Entry(NamedTuple):
     trace: list[Work]
     facts: Facts
     recorded: dict[ast.AST, RecordedValue]
-    notes: dict[str, list[Any]]
+    notes: Notes
     complete: bool
     """False if the budget ran out, or every path raises."""
 
@@ -46,9 +45,6 @@ class Analysis:
         self.diagnostics: list[Diagnostic] = []
         self.internal_errors: list[InternalError] = []
 
-    def notes(self, kind: str) -> list[Any]:
-        return [note for entry in self.entries for note in entry.notes.get(kind, ())]
-
     @property
     def launches(self) -> list[Launch]:
-        return self.notes("launch")
+        return [launch for entry in self.entries for launch in entry.notes[LAUNCHES]]

@@ -21,10 +21,11 @@ from kernelsight.interpreter.objects.functions import Function
 from kernelsight.interpreter.objects.records import fields_of
 from kernelsight.interpreter.objects.sequences import unknown_items
 from kernelsight.results import UsageError
-from kernelsight.sizes import Kind, Symbol
+from kernelsight.sizes import Assumed, Assumption, Kind, Symbol, default_of
 from kernelsight.tensors.annotations import declared_tensor
 from kernelsight.tensors.tensor import Tensor, unknown_tensor
 
+MOST_SHOWN = 40
 _TENSOR = re.compile(r"""["']?(torch\.)?(Float|Long|Bool|Int|Half)?Tensor["']?""")
 _CONFIG = re.compile(r"\w*(config|cfg)|args|params|hparams")
 
@@ -65,17 +66,24 @@ def symbolic_arguments(
 
 def _sized(frame: Frame, name: str, value: Val, sizes: Mapping[str, int]) -> Val:
     """An argument with the user's size for it, or for its fields: `hidden_size` is also a config's."""
-    if name in sizes and not isinstance(value, Tensor):
-        # Another caller may pass another size, so a fault is no longer a proof.
-        frame.run.assumes_defaults = True
+    if name in sizes and not isinstance(value, Tensor) and frame.presume(_given(name, sizes)):
         return sizes[name]
     if isinstance(value, Opaque) and not value.scalar:
         for key in sorted(sizes, key=lambda key: "." in key):
             owner, _, field = key.rpartition(".")
-            if owner == name or (not owner and _CONFIG.fullmatch(name)):
-                frame.run.assumes_defaults = True
+            is_its_field = owner == name or (not owner and _CONFIG.fullmatch(name))
+            if is_its_field and frame.presume(_given(key, sizes)):
                 value.parts[field] = sizes[key]
     return value
+
+
+def _given(name: str, sizes: Mapping[str, int]) -> Assumption:
+    return Assumption(Assumed.GIVEN_SIZE, f"{name}={sizes[name]}")
+
+
+def presume_default(frame: Frame, function: Function, name: str) -> bool:
+    written = ast.unparse(function.signature.defaults[name])
+    return frame.presume(default_of(name, written if len(written) <= MOST_SHOWN else "…"))
 
 
 def _argument(frame: Frame, function: Function, parameter: ast.arg, kind: Kind) -> Val:
@@ -94,9 +102,8 @@ def _argument(frame: Frame, function: Function, parameter: ast.arg, kind: Kind) 
             return Symbol(name, kind).size
         if kind is Kind.PARAMETER and annotation.isidentifier():
             return _config(frame, function, name, annotation)
-    elif kind is Kind.PARAMETER:
+    elif kind is Kind.PARAMETER and presume_default(frame, function, name):
         # Layer classes, flags and optional parts are taken as the author's defaults have them.
-        frame.run.assumes_defaults = True
         return default
     scalar = annotation in ("float", "bool", "str") or type(default) in (int, float, bool, str)
     return Opaque(name, kind, default, scalar=scalar)

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-import kernelsight.kernels
-import kernelsight.tensors  # noqa: F401 - registers its rules
 from kernelsight.checking.analysis import Analysis
+from kernelsight.checking.domains import DOMAINS
 from kernelsight.checking.explorer import Explorer
 from kernelsight.checking.focus import analyse_lines, places_behind
 from kernelsight.checking.reuse import Rechecker, SoundDefinitions
 from kernelsight.checking.stack import allow_recursion
 from kernelsight.checking.sweep import Sweep
+from kernelsight.interpreter.core.policy import CONCRETE
 from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.syntax.statements import Python
 from kernelsight.source.index import Index
@@ -46,7 +46,7 @@ class Analyser:
     def __init__(self, index: Index) -> None:
         allow_recursion()
         self.index = index
-        self.program = Program(index, Python())
+        self.program = Program(index, Python(), DOMAINS)
         self.relevance = Relevance(index)
         self._sweeps: dict[Module, Sweep] = {}
         self._checks: dict[Module, Rechecker] = {}
@@ -60,8 +60,7 @@ class Analyser:
     def concrete_program(self) -> Program:
         """The same code, read as one real run would go."""
         if self._concrete is None:
-            self._concrete = Program(self.index, self.program.python)
-            self._concrete.concrete = True
+            self._concrete = self.program.with_policy(CONCRETE)
         return self._concrete
 
     def analyse(self, module: Module, record: bool = False) -> Analysis:
@@ -137,7 +136,7 @@ class Analyser:
 
     def forget_everything(self) -> None:
         """For when a file has come or gone, which may change what any import means."""
-        self.program = Program(self.index, self.program.python)
+        self.program = self.program.with_policy(self.program.policy)
         self._concrete = self._part = self._sound = None
         self.relevance = Relevance(self.index)
         self._sweeps.clear()

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from kernelsight.checking.analysis import Analysis, Entry, EntryKind
-from kernelsight.checking.arguments import symbolic_arguments
+from kernelsight.checking.arguments import presume_default, symbolic_arguments
+from kernelsight.checking.discharge import discharged
 from kernelsight.checking.omissions import optional_flags, optional_objects
 from kernelsight.checking.reassigned import forget_reassigned
 from kernelsight.interpreter.core.choices import Choice
@@ -14,6 +16,7 @@ from kernelsight.interpreter.core.deferred import settled
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.invocation import invoke
 from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.notes import Notes
 from kernelsight.interpreter.core.operations import call
 from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.core.run import Run
@@ -26,11 +29,12 @@ from kernelsight.interpreter.objects.functions import Function
 from kernelsight.interpreter.objects.records import fields_of
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.kernels.late_jit import as_compiled
+from kernelsight.kernels.launch import LAUNCHES
 from kernelsight.kernels.standalone import analyse_alone
 from kernelsight.kernels.triton.forks import is_for_fork
-from kernelsight.passes import check_class, graph_arguments, invoke_checked, may_have_passes
+from kernelsight.passes import check_class, graph_arguments, invoke_checked
 from kernelsight.results import Diagnostic, InternalError, Interrupted
-from kernelsight.sizes import Kind
+from kernelsight.sizes import Assumption, Kind
 from kernelsight.source.file import Definition
 from kernelsight.source.module import Module
 
@@ -57,10 +61,10 @@ class Explorer:
         self.program = program
         self.module = module
         self.analysis = Analysis(module, record)
-        self.on_call: Callable[[Frame, Val], None] | None = None
+        self.policy = replace(program.policy, counts_cost=record)
         self.steps = ENTRY_STEPS
         self._spent = 0
-        self.hurried = False
+        self._withheld: frozenset[Assumption] = frozenset()
         self._visited: dict[ast.AST, list[object]] = {}
 
     def _steps_for(self, kind: EntryKind, lines: int, spent: int) -> int:
@@ -73,17 +77,29 @@ class Explorer:
 
     def start(self) -> Frame:
         """The frame of a new run, from which entries are called."""
-        run = Run(self.program, self.module, self.steps)
-        run.diagnostics, run.on_call = self.analysis.diagnostics, self.on_call
-        run.counts_cost, run.visited = self.analysis.records_values, self._visited
-        run.hurried, run.is_observed = self.hurried, may_have_passes(self.module)
+        run = Run(self.program, self.module, self.steps, self.policy)
+        run.diagnostics, run.visited = self.analysis.diagnostics, self._visited
+        run.hooks, run.withheld = self.program.hooks_for(self.module), self._withheld
         return self.program.top_frame(run, self.module)
 
     def definition(self, node: Definition, index: int) -> None:
+        def read_without(withheld: frozenset[Assumption]) -> list[Diagnostic]:
+            other = Explorer(self.program, self.module, record=False)
+            other.policy, other._withheld = replace(self.policy, counts_cost=False), withheld
+            other._read(node, index)
+            return other.analysis.diagnostics
+
+        diagnostics, start = self.analysis.diagnostics, len(self.analysis.diagnostics)
+        grounds = self._read(node, index).grounds
+        if grounds and not self.policy.reads_every_call:
+            diagnostics[start:] = discharged(diagnostics[start:], grounds, read_without)
+
+    def _read(self, node: Definition, index: int) -> Run:
         frame = self.start()
         self.guarded(
             node.name, node, lambda: self.explore(frame, node, self._top_level_value(frame, node, index))
         )
+        return frame.run
 
     def guarded(self, name: str, node: ast.AST, action: Callable[[], object]) -> None:
         """A crash costs the results of one definition, and is counted."""
@@ -145,10 +161,10 @@ class Explorer:
         `action` puts the arguments that it makes into the dict that it is given.
         """
         run = frame.run
-        facts, assumes_defaults = run.facts, run.assumes_defaults
+        facts = run.facts
         lines = getattr(node, "end_lineno", 0) - getattr(node, "lineno", 0)
         steps = self._steps_for(kind, lines, self._spent)
-        run.steps, run.trace, run.notes, run.definitions, run.entered = steps, [], {}, {}, set()
+        run.steps, run.trace, run.notes, run.definitions, run.entered = steps, [], Notes(), {}, set()
         run.recorded = frame.recorded = {} if self.analysis.records_values else None
         arguments: dict[str, Val] = {}
         results: list[Val] = []
@@ -183,7 +199,7 @@ class Explorer:
                 then()
         finally:
             run.journal.take_back()
-            run.facts, run.assumes_defaults = facts, assumes_defaults
+            run.facts = facts
 
     def nested_definitions(self, frame: Frame, outer: ast.AST) -> None:
         """Explore what `outer` defined but did not call, while its variables are still there."""
@@ -195,7 +211,7 @@ class Explorer:
                 continue
             self.analysis.values[node] = value = settled(value)
             if isinstance(value, Kernel) or (
-                node not in entered and (self.on_call or isinstance(node, Definition))
+                node not in entered and (self.policy.reads_every_call or isinstance(node, Definition))
             ):
                 self.explore(frame, node, value)
 
@@ -232,7 +248,7 @@ class Explorer:
         node = function.node if function.module is self.module else subject.cls.node
         position, spent = len(self.analysis.entries), self._spent
         self.enter(frame, name or function.name, kind, node, subject, call_it)
-        if self.on_call:
+        if self.policy.reads_every_call:
             return
         if sites := self._launch_sites(self.analysis.entries[position]):
             plain = (entry for entry in self.analysis.entries if entry.kind == "script")
@@ -243,7 +259,7 @@ class Explorer:
             self.plain_call(frame, function, given, node, omitted)
 
     def _launch_sites(self, entry: Entry) -> set[ast.AST]:
-        launches = entry.notes.get("launch", ())
+        launches = entry.notes[LAUNCHES]
         return {launch.site.node for launch in launches if launch.site.module is self.module}
 
     def plain_call(
@@ -252,8 +268,10 @@ class Explorer:
         """Optional arguments often hide a launch's grid or a tensor's shape, so read it without them too."""
 
         def call_it(arguments: dict[str, Val]) -> Val:
-            frame.run.assumes_defaults = True
-            arguments.update(symbolic_arguments(frame, function, omitted | given, Kind.INPUT))
+            left_out = {
+                name: value for name, value in omitted.items() if presume_default(frame, function, name)
+            }
+            arguments.update(symbolic_arguments(frame, function, left_out | given, Kind.INPUT))
             return invoke(frame, function, arguments)
 
         if omitted:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.explorer import Explorer, definitions_in
@@ -20,7 +21,7 @@ from kernelsight.source.module import Module
 class _Focus(Explorer):
     def __init__(self, program: Program, module: Module, record: bool, places: Sequence[range]) -> None:
         super().__init__(program, module, record)
-        self.hurried = True
+        self.policy = replace(self.policy, abandons_helpers=True)
         self._places = places
 
     def _is_in_view(self, node: ast.AST) -> bool:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable
 
+from kernelsight.interpreter.core.domain import Domain
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY, External
+from kernelsight.interpreter.core.library import External
 from kernelsight.interpreter.core.program import ModuleValue
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
+from kernelsight.sizes import Assumed, Assumption, Grade, grade
 from kernelsight.source.module import Module, per_module
 
 _FRAMEWORKS = frozenset({"jax", "mindspore", "mlx", "mxnet", "numpy", "paddle", "tensorflow", "tinygrad"})
@@ -53,8 +56,7 @@ def _is_foreign(module: Module) -> bool:
     return imported.isdisjoint(("torch", "triton", "executorch")) and bool(imported & _FRAMEWORKS)
 
 
-def _is_in_foreign_file(frame: Frame, fault: Fault) -> bool:
-    return fault.severity != "hint" and _is_foreign(frame.module)
-
-
-LIBRARY.excuses.append(_is_in_foreign_file)
+class ForeignArrays(Domain):
+    def assumptions(self, frame: Frame, fault: Fault) -> Iterable[Assumption]:
+        if grade(fault.assumes) > Grade.HINT and _is_foreign(frame.module):
+            yield Assumption(Assumed.TORCH)

@@ -87,7 +87,7 @@ class Rechecker(Sweep):
         super().definition(node, index)
         is_sound = counts == (len(analysis.diagnostics), len(analysis.internal_errors))
         # Notes, such as launches, decide what other definitions check.
-        is_private = all(entry.notes.keys() <= PRIVATE_NOTES for entry in analysis.entries[first_entry:])
+        is_private = all(entry.notes.topics <= PRIVATE_NOTES for entry in analysis.entries[first_entry:])
         if key and is_sound and is_private:
             grants = [grant._replace(spent=grant.spent - start) for grant in self._grants]
             self._sound[key] = Sound(self._spent - start, grants, before, self._helpers_visited())

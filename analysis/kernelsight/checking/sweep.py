@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -35,7 +36,7 @@ def copied(visited: Visited) -> Visited:
 class Sweep(Explorer):
     def __init__(self, program: Program, module: Module, record: bool) -> None:
         super().__init__(program, module, record)
-        self.hurried = True
+        self.policy = replace(self.policy, abandons_helpers=True)
         self._pending = deque[Callable[[], None]]([self.script])
         for index, statement in enumerate(module.file.tree.body):
             self._pending += (partial(self.definition, node, index) for node in definitions_in([statement]))
@@ -58,7 +59,7 @@ class Sweep(Explorer):
         found = self.analysis
         lists: list[list[Any]] = [found.entries, found.diagnostics, found.internal_errors]
         lengths, defined = [*map(len, lists)], len(found.values)
-        spent, hurried = self._spent, self.hurried
+        spent, policy = self._spent, self.policy
         visited = {node: len(seen) for node, seen in self._visited.items()}
         try:
             with_deep_stack(read)
@@ -67,7 +68,7 @@ class Sweep(Explorer):
                 del items[length:]
             while len(found.values) > defined:
                 found.values.popitem()
-            self._spent, self.hurried = spent, hurried
+            self._spent, self.policy = spent, policy
             self._visited = {node: self._visited[node][:length] for node, length in visited.items()}
             raise
 
@@ -76,12 +77,12 @@ class Sweep(Explorer):
         allowance = FILE_STEPS + STEPS_PER_LINE * len(self.module.file.lines)
         if kind == "function" and lines <= FACTORY_LINES:
             allowance = FILE_STEPS // 2
-        if not self.hurried or spent < allowance or kind == "kernel":
+        if not self.policy.abandons_helpers or spent < allowance or kind == "kernel":
             return self.steps
         return (LEAN_FUNCTION_STEPS if kind == "function" else LEAN_CLASS_STEPS) + 2 * STEPS_PER_LINE * lines
 
     def _file_as_a_whole(self) -> None:
-        self.hurried = False
+        self.policy = replace(self.policy, abandons_helpers=False)
         if body := self.module.file.tree.body:
             self.guarded("<module>", body[0], lambda: check_operators(self.start(), self.analysis.entries))
         if is_benchmark(self.module):

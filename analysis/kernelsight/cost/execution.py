@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from kernelsight.checking import Analyser, Entry
@@ -19,6 +19,7 @@ from kernelsight.cost.totals import Ledger
 from kernelsight.cost.training import training_step
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.values import Val
+from kernelsight.kernels.launch import LAUNCHES
 from kernelsight.sizes import Dim, Rest
 from kernelsight.source.module import Module
 from kernelsight.tensors.tensor import Tensor
@@ -54,7 +55,7 @@ class Execution:
 
     @property
     def launches(self) -> list[Launch]:
-        return self.entry.notes.get("launch", [])
+        return self.entry.notes[LAUNCHES]
 
     def figures(self, sizes: Mapping[str, int] | None = None, defaults: bool = False) -> Figures:
         entry = self.entry
@@ -126,8 +127,8 @@ def execute(
     explorer = Explorer(analyser.concrete_program if concrete else analyser.program, module, record=False)
     explorer.steps = COST_STEPS
     found = explorer.analysis
+    explorer.policy = replace(explorer.policy, counts_cost=True)
     frame, setup = explorer.start(), Setup()
-    frame.run.counts_cost = True
     done: list[Execution] = []
     explorer.enter(
         frame,

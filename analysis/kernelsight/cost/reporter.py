@@ -20,6 +20,7 @@ from kernelsight.interpreter.core.values import Site
 from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.kernels.kernel import Kernel
+from kernelsight.kernels.launch import LAUNCHES
 from kernelsight.results import UsageError
 from kernelsight.source.module import Module
 from kernelsight.tensors.nn.tree import is_module
@@ -159,7 +160,7 @@ class Reporter:
         launches = []
         for entry in self._entries.values():
             function = self.analysis.values.get(entry.node)
-            noted = entry.notes.get("launch", ())
+            noted = entry.notes[LAUNCHES]
             if isinstance(function, Function) and any(launch.kernel.node is kernel.node for launch in noted):
                 target = Target(function, entry.subject.cls if entry.kind == "method" else None)
                 inputs = self.request.inputs

@@ -110,7 +110,7 @@ class Execution:
         self.axes_read: set[int] = set()
         """The grid axes whose program id the kernel may ask for."""
         self.launched = launched
-        self.counts = frame.run.counts_cost
+        self.counts = frame.run.policy.counts_cost
         self.origins: dict[str, Origin] = {}
         self.specialised: set[str] = set()
         """Parameters that were given the integer 1, which Triton turns into a constant."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from kernelsight.interpreter.core.branching import explore
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.invocation import invoke
+from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.signals import Fault, OutOfSteps, Raised, Undecided
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.core.unknowns import Opaque
@@ -57,6 +58,9 @@ class Launch:
         return product(self.execution.grid if self.execution else self.grid or (fresh("programs"),))
 
 
+LAUNCHES = Topic[Launch]("launch")
+
+
 class Launcher(Value):
     __slots__ = ("grid", "kernel")
 
@@ -71,18 +75,18 @@ class Launcher(Value):
             len(run.diagnostics),
         )
         launch = first[0]
-        run.note("launch", launch)
-        if run.program.passes_over and run.program.passes_over(self.kernel.function, launch.arguments):
+        run.notes.add(LAUNCHES, launch)
+        if run.program.skips and run.program.skips(self.kernel.function, launch.arguments):
             return Opaque()
         is_new = _is_new(frame, launch)
-        if is_new or run.counts_cost or run.on_call:
+        if is_new or run.policy.counts_cost or run.policy.reads_every_call:
             _execute(frame, *first)
         if is_new:
             find_silent_faults(frame, launch)
         if is_new and not arguments.open:
             others = (self._quietly(frame, arguments, config) for config in launch.configs[1:])
             shared_memory.check(frame, launch, others)
-        if run.counts_cost:
+        if run.policy.counts_cost:
             _add_cost(frame, launch)
             if tuner and run.recorded is not None:
                 launch.general = self._with_symbols(frame, arguments, tuner.configs[0])
@@ -138,44 +142,34 @@ class Launcher(Value):
         return launches
 
     def _for_cost(self, frame: Frame, arguments: Arguments, config: Config) -> Launch:
-        run = frame.run
-        recorded, run.recorded = run.recorded, None
-        run.doubt += 1
-        try:
-            launch, bound = self._prepare(frame, arguments, config)
-            _execute(frame, launch, bound)
-        finally:
-            run.recorded, run.doubt = recorded, run.doubt - 1
+        with frame.run.aside(), frame.run.discarding():
+            return self._read(frame, arguments, config)
+
+    def _read(self, frame: Frame, arguments: Arguments, config: Config) -> Launch:
+        launch, bound = self._prepare(frame, arguments, config)
+        _execute(frame, launch, bound)
         return launch
 
     def _quietly(self, frame: Frame, arguments: Arguments, config: Config) -> Launch | None:
         """The launch under another config, leaving no diagnostics or hovers."""
         run = frame.run
-        start, recorded, run.recorded = len(run.diagnostics), run.recorded, None
+        start = len(run.diagnostics)
         try:
-            launch, bound = self._prepare(frame, arguments, config)
-            _execute(frame, launch, bound)
+            with run.aside():
+                return self._read(frame, arguments, config)
         except (Fault, Undecided, Raised):
             return None
         finally:
-            run.recorded = recorded
             del run.diagnostics[start:]
-        return launch
 
     def _check_config(self, frame: Frame, arguments: Arguments, config: Config) -> list[Diagnostic]:
         run = frame.run
-        start, counts, recorded = len(run.diagnostics), run.counts_cost, run.recorded
-        run.counts_cost, run.recorded = False, None
-        try:
-            launch, bound = self._prepare(frame, arguments, config)
-            _execute(frame, launch, bound)
-            find_silent_faults(frame, launch)
-        except Fault as fault:
-            frame.report(fault)
-        except (Undecided, Raised):
-            pass
-        finally:
-            run.counts_cost, run.recorded = counts, recorded
+        start = len(run.diagnostics)
+        with run.aside(replace(run.policy, counts_cost=False)), suppress(Undecided, Raised):
+            try:
+                find_silent_faults(frame, self._read(frame, arguments, config))
+            except Fault as fault:
+                frame.report(fault)
         return run.diagnostics[start:]
 
 
@@ -188,7 +182,7 @@ def _in_all(found: list[list[Diagnostic]]) -> list[Diagnostic]:
 def _is_new(frame: Frame, launch: Launch) -> bool:
     """Whether this launch can show a fault that no earlier pass through the same site could."""
     run = frame.run
-    if run.doubt or run.module is None:
+    if run.is_silent or run.module is None:
         return False
     known = frozenset(
         (name, fact) for name, value in launch.arguments.items() for fact in _facts(frame, value)
@@ -219,12 +213,14 @@ def _execute(frame: Frame, launch: Launch, bound: Bound) -> None:
     grid = None if launch.grid is None else (*launch.grid, 1, 1)[:3]
     launch.execution = execution = Execution(frame, grid, launched=True)
     device = frame.nested()
-    # Flags that the host leaves open may never come together, so faults under them prove nothing.
-    device.context, device.level = execution, max(frame.level, 1)
+    device.context = execution
     values = device_values(frame, launch.kernel, bound, execution)
     steps, run.steps = run.steps, KERNEL_STEPS
     try:
-        outcome = explore(device, True, lambda: invoke(device, function, values, TRITON), doubtful=False)
+        # Flags that the host leaves open may never come together, so faults under them prove nothing.
+        outcome = explore(
+            device, True, lambda: invoke(device, function, values, TRITON, is_entry=False), is_reached=True
+        )
     except OutOfSteps:
         outcome = None
     finally:

@@ -1,6 +1,5 @@
 """Graph passes: their contracts, and fx objects as values. Importing this package registers them."""
 
-from kernelsight.passes import operators  # noqa: F401 - registers its rules
 from kernelsight.passes.contracts import (
     inductor,  # noqa: F401 - registers its rules
     managers,  # noqa: F401 - registers its rules

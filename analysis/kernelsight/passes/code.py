@@ -5,13 +5,15 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 from functools import wraps
+from pathlib import Path
 from typing import Protocol, TypeVar, cast
 
 from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.source.module import Module, per_module
 
-READ_WHOLE_FILE = "read the whole file"
+READ_WHOLE_FILE = Topic[Path]("read the whole file")
 
 T = TypeVar("T")
 Kind = TypeVar("Kind", bound=ast.AST)
@@ -46,7 +48,7 @@ def file_of(module: Module) -> Site:
 
 def whole_file(frame: Frame, module: Module) -> Site:
     """For a check that looks beyond its definition, which any edit of the file must then repeat."""
-    frame.run.note(READ_WHOLE_FILE, module.path)
+    frame.run.notes.add(READ_WHOLE_FILE, module.path)
     return file_of(module)
 
 
@@ -159,9 +161,8 @@ def peek(frame: Frame, node: ast.expr) -> Val:
     if not isinstance(root, ast.Name):
         return None
     current = frame.node
-    frame.run.doubt += 1
     try:
-        return frame.eval(node)
+        with frame.run.discarding():
+            return frame.eval(node)
     finally:
-        frame.run.doubt -= 1
         frame.node = current

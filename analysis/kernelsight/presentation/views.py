@@ -13,6 +13,7 @@ from kernelsight.interpreter.core.choices import force
 from kernelsight.interpreter.core.labels import describe
 from kernelsight.interpreter.core.run import RecordedValue
 from kernelsight.kernels.block import Block
+from kernelsight.kernels.launch import LAUNCHES
 from kernelsight.sizes import Facts
 from kernelsight.source.module import Module
 from kernelsight.tensors.dtypes import DType
@@ -83,7 +84,7 @@ class Views:
         """An entry keeps only its last value of a node, so its launches of a kernel have to be alike."""
         dtypes: dict[tuple[int, ast.AST, str], object] = {}
         for entry in self._entries:
-            for launch in entry.notes.get("launch", ()):
+            for launch in entry.notes[LAUNCHES]:
                 for name, value in launch.arguments.items():
                     tensor = force(value, launch.facts)
                     if isinstance(tensor, Tensor) and tensor.dtype.known:

@@ -11,6 +11,7 @@ from kernelsight.checking.checker import findings_of
 from kernelsight.checking.targets import require_definition
 from kernelsight.interpreter.core.values import is_constant
 from kernelsight.kernels.kernel import Kernel
+from kernelsight.kernels.launch import LAUNCHES
 from kernelsight.results import Diagnostic, Span, UsageError
 from kernelsight.source.module import Module
 from kernelsight.tensors.tensor import Tensor
@@ -84,10 +85,7 @@ def _of_diagnostic(analysis: Analysis, found: Diagnostic) -> Subject:
 
 def _launch_among(analysis: Analysis, caller: ast.AST, spans: list[Span], found: Diagnostic) -> Launch | None:
     launches: list[Launch] = [
-        launch
-        for entry in analysis.entries
-        if entry.node is caller
-        for launch in entry.notes.get("launch", ())
+        launch for entry in analysis.entries if entry.node is caller for launch in entry.notes[LAUNCHES]
     ]
     on_the_way = (
         launch

@@ -13,6 +13,16 @@ from kernelsight.sizes.arithmetic import (
     rewrite,
     substitute,
 )
+from kernelsight.sizes.assumptions import (
+    FRAGILE,
+    UNINTENDED,
+    Assumed,
+    Assumption,
+    Grade,
+    default_of,
+    grade,
+    in_words,
+)
 from kernelsight.sizes.bounds import bounds
 from kernelsight.sizes.estimates import at_defaults, typical, without_padding
 from kernelsight.sizes.facts import Facts
@@ -32,11 +42,16 @@ from kernelsight.sizes.printing import formula, pretty, show_shape
 from kernelsight.sizes.shapes import Gap, Rest, Shape
 
 __all__ = [
+    "FRAGILE",
+    "UNINTENDED",
     "Apply",
+    "Assumed",
+    "Assumption",
     "Atom",
     "Dim",
     "Facts",
     "Gap",
+    "Grade",
     "Kind",
     "Rest",
     "Shape",
@@ -46,10 +61,13 @@ __all__ = [
     "at_defaults",
     "bounds",
     "cdiv",
+    "default_of",
     "exact_quotient",
     "floordiv",
     "formula",
     "fresh",
+    "grade",
+    "in_words",
     "is_dim",
     "maximum",
     "minimum",

@@ -4,11 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernelsight.sizes.arithmetic import exact_quotient, floordiv, mod, substitute
+from kernelsight.sizes.assumptions import Assumption
 from kernelsight.sizes.bounds import bounds
-from kernelsight.sizes.polynomial import Apply, Atom, Dim, Kind, Size, Symbol, from_terms, terms_of
+from kernelsight.sizes.polynomial import (
+    Apply,
+    Atom,
+    Dim,
+    Kind,
+    Size,
+    Symbol,
+    from_terms,
+    symbols_of,
+    terms_of,
+)
 from kernelsight.sizes.shapes import RankSymbol, Rest, Shape
 
 MOST_INEQUALITIES = 12
@@ -16,20 +27,42 @@ MOST_RANK = 16
 _WEAKEST_FIRST = {Kind.UNKNOWN: 0, Kind.INDEX: 1, Kind.INPUT: 2, Kind.PARAMETER: 3}
 
 
+class Guess(NamedTuple):
+    assumption: Assumption
+    about: frozenset[Symbol | Rest] | None
+    """The sizes that rest on it; None if the whole path does."""
+
+
 class Facts:
-    __slots__ = ("equal", "known", "nonnegative")
+    __slots__ = ("assumed", "equal", "known", "nonnegative")
 
     def __init__(
         self,
         equal: dict[Atom, Dim] | None = None,
         known: dict[Hashable, Any] | None = None,
         nonnegative: tuple[Size, ...] = (),
+        assumed: tuple[Guess, ...] = (),
     ) -> None:
         self.equal = equal or {}
         """Atoms that were solved for. No value mentions a key."""
         self.known = known or {}
         """Everything else: the dimensions of a `Rest`, the outcome of a test, what an unknown is."""
         self.nonnegative = nonnegative
+        self.assumed = assumed
+        """The guesses among all this. Unlike what was learned, they are united where paths meet."""
+
+    def assuming(self, assumption: Assumption, about: Shape | None = None) -> Facts:
+        guess = Guess(assumption, None if about is None else _parts_of(about))
+        if guess in self.assumed:
+            return self
+        return Facts(self.equal, self.known, self.nonnegative, (*self.assumed, guess))
+
+    def assumptions_behind(self, sizes: Shape) -> list[Assumption]:
+        """Those of the path, and those of any symbol or equation that `sizes` rest on."""
+        if not self.assumed:
+            return []
+        parts = _parts_of(sizes) | _parts_of(self.expand(sizes)) | _parts_of(self.shape(sizes))
+        return [each.assumption for each in self.assumed if each.about is None or each.about & parts]
 
     def dim(self, size: Dim) -> Dim:
         """The size in its simplest known form."""
@@ -107,13 +140,13 @@ class Facts:
         )
 
     def knowing(self, key: Hashable, value: Any) -> Facts:
-        return Facts(self.equal, {**self.known, key: value}, self.nonnegative)
+        return Facts(self.equal, {**self.known, key: value}, self.nonnegative, self.assumed)
 
     def with_nonnegative(self, size: Dim) -> Facts:
         size = self.dim(size)
         if isinstance(size, int):
             return self
-        return Facts(self.equal, self.known, (*self.nonnegative[-MOST_INEQUALITIES:], size))
+        return Facts(self.equal, self.known, (*self.nonnegative[-MOST_INEQUALITIES:], size), self.assumed)
 
     def with_rest(self, rest: Rest, shape: Shape) -> Facts:
         """Learn the dimensions that `rest` stands for."""
@@ -172,7 +205,7 @@ class Facts:
             for key, old in self.equal.items()
         }
         equal[atom] = value
-        return Facts(equal, self.known, self.nonnegative)
+        return Facts(equal, self.known, self.nonnegative, self.assumed)
 
     def common(self, other: Facts) -> Facts:
         """What holds after two paths meet."""
@@ -189,7 +222,16 @@ class Facts:
                     equal[atom] = other.equal[atom]
         if known is not other.known:
             known = _shared(known, other.known)
-        return Facts(equal, known, tuple([size for size in self.nonnegative if size in other.nonnegative]))
+        assumed = self.assumed
+        if assumed is not other.assumed:
+            assumed = tuple(dict.fromkeys((*assumed, *other.assumed)))
+        return Facts(
+            equal, known, tuple([size for size in self.nonnegative if size in other.nonnegative]), assumed
+        )
+
+
+def _parts_of(sizes: Shape) -> frozenset[Symbol | Rest]:
+    return frozenset().union(*[{part} if isinstance(part, Rest) else symbols_of(part) for part in sizes])
 
 
 def _shared(left: dict[Hashable, Any], right: dict[Hashable, Any]) -> dict[Hashable, Any]:

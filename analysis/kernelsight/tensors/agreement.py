@@ -103,7 +103,7 @@ def _has_no_whole_root(size: Dim) -> bool:
 def is_switched_off(frame: Frame, *sizes: Dim) -> bool:
     """A size that a default leaves at 0 belongs to a part that is used only once it is given one."""
     return any(
-        at_defaults(size) == 0 and (frame.run.assumes_defaults or not isinstance(size, int)) for size in sizes
+        at_defaults(size) == 0 and (frame.facts.assumed or not isinstance(size, int)) for size in sizes
     )
 
 

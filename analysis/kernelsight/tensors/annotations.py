@@ -6,7 +6,6 @@ import ast
 import re
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.functions import Function
@@ -100,23 +99,23 @@ def _compare(frame: Frame, value: Val, annotation: ast.expr | None, names: Names
 
 def _check_in_body(frame: Frame, node: ast.stmt, value: Val, annotation: ast.expr | None, what: str) -> None:
     names = frame.facts.known.get(("declared sizes", frame.function and frame.function.node))
-    if names is not None and frame.trusted:
+    if names is not None and frame.is_entry:
         try:
             _compare(frame, value, annotation, dict(names), what)
         except Fault as fault:
             frame.report(fault, node)
 
 
-def _check_return(frame: Frame, node: ast.Return, value: Val) -> None:
+def check_return(frame: Frame, node: ast.Return, value: Val) -> None:
     if frame.function and isinstance(function := frame.function.node, ast.FunctionDef) and function.returns:
         _check_in_body(frame, node, value, function.returns, "the result")
 
 
-def _check_assignment(frame: Frame, node: ast.AnnAssign, value: Val) -> None:
+def check_assignment(frame: Frame, node: ast.AnnAssign, value: Val) -> None:
     _check_in_body(frame, node, value, node.annotation, "the value")
 
 
-def _check_arguments(caller: Frame, function: Function, values: dict[str, Val]) -> None:
+def check_arguments(caller: Frame, function: Function, values: dict[str, Val]) -> None:
     names: Names = {}
     for name, parameter in function.signature.parameters.items():
         if type(parameter.annotation) is ast.Subscript and caller.level:
@@ -125,8 +124,3 @@ def _check_arguments(caller: Frame, function: Function, values: dict[str, Val]) 
             except Fault as fault:
                 caller.report(fault)
                 return
-
-
-LIBRARY.return_observers.append(_check_return)
-LIBRARY.annotation_observers.append(_check_assignment)
-LIBRARY.entry_observers.append(_check_arguments)

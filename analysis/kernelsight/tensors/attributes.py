@@ -212,6 +212,3 @@ def presume(frame: Frame, value: Opaque, name: str) -> Val:
             value.parts[name] = PresumedMethod(value, name)
         return value.parts[name]
     return NotImplemented
-
-
-LIBRARY.presumptions.append(presume)

@@ -9,7 +9,7 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault, Undecided
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.sequences import MOST_EXPOSED, expose, has_gap
-from kernelsight.sizes import Dim, Kind, Rest, Shape, as_symbol, show_shape
+from kernelsight.sizes import Dim, Kind, Rest, Shape, as_symbol, default_of, show_shape
 from kernelsight.sizes.shapes import RankSymbol
 
 Dims = tuple[Dim, ...]
@@ -72,8 +72,12 @@ def _as_axis(frame: Frame, shape: Shape, dim: Val, extra: int) -> int:
             from_end = frame.facts.dim(dim - rank - extra)
             if isinstance(from_end, int) and from_end < 0:
                 return from_end
-        elif (symbol := as_symbol(dim)) and symbol.default is not None and frame.run.subject is not None:
-            frame.run.assumes_defaults = True
+        elif (
+            (symbol := as_symbol(dim))
+            and symbol.default is not None
+            and frame.run.subject is not None
+            and frame.presume(default_of(symbol.name or "dim", str(symbol.default)))
+        ):
             frame.run.facts = frame.facts.with_equal(dim, symbol.default)
             return symbol.default
     raise UnknownShape

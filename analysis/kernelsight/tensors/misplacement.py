@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.sizes import Dim, Kind, Rest, Shape, at_defaults, pretty
 from kernelsight.tensors.agreement import COINCIDENCE, Conflict, agree, conflict, is_vague, kinds_in
@@ -97,10 +96,7 @@ def unexpanded(size: Dim | Rest, other: Dim | Rest) -> Conflict | None:
     return Conflict(size, other, "warning", COINCIDENCE) if is_free(size * other) else None
 
 
-def _has_own_sizes(frame: Frame, fault: Fault) -> bool:
+def has_own_sizes(frame: Frame, fault: Fault) -> bool:
     """A benchmark is made for its one input, and the run with those numbers tells whether they coincide."""
     module = frame.run.module
     return fault.detail.endswith(COINCIDENCE) and module is not None and "get_inputs" in module.bindings
-
-
-LIBRARY.excuses.append(_has_own_sizes)

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.operations import call_with
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val
-from kernelsight.sizes import Kind, fresh
+from kernelsight.sizes import Assumed, Assumption, Kind, fresh
 from kernelsight.tensors.dtypes import FLOAT32
 from kernelsight.tensors.tensor import Tensor
 
 PROBE_RANK = 3
 LEAST_SHARE = 0.75
+_KEEPS_SHAPE = Assumption(Assumed.TYPICAL, "that the activation keeps the shape")
 
 
 class SomeActivation(Opaque):
@@ -33,7 +33,8 @@ class SomeActivation(Opaque):
         given = frame.force(arguments.positional[0])
         if not isinstance(given, Tensor):
             return NotImplemented
-        frame.run.assumes_defaults |= not self.is_certain
+        if not self.is_certain and not frame.presume(_KEEPS_SHAPE):
+            return NotImplemented
         frame.uncosted("an activation chosen by name", "custom")
         return Tensor(given.shape, given.dtype, contiguous=given.contiguous or None)
 
@@ -55,6 +56,3 @@ def summarise(frame: Frame, entries: Sequence[Callable[[Frame], Val]]) -> Val:
         if unfollowed > (1 - LEAST_SHARE) * len(entries):
             return NotImplemented
     return SomeActivation(is_certain=not unfollowed)
-
-
-LIBRARY.table_summaries.append(summarise)

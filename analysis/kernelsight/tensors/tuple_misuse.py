@@ -27,6 +27,3 @@ def check_use(frame: Frame, items: tuple[Val, ...], use: Val) -> None:
     else:
         return
     frame.report(Fault("tuple-as-tensor", f"this is a tuple that holds tensors, and a tuple {what}"))
-
-
-LIBRARY.tuple_observers.append(check_use)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,8 @@ def may_be_bookkeeping(function: Function, values: dict[str, Val]) -> bool:
 def is_beside_the_point(frame: Frame, function: Function) -> bool:
     """A long function, where no fault would be reported and nobody is shown its result or its cost."""
     run = frame.run
-    if not run.doubt or run.counts_cost or run.on_call or function.owner or function.closure is not None:
+    is_watched = not run.is_silent or run.policy.counts_cost or run.policy.reads_every_call
+    if is_watched or function.owner or function.closure is not None:
         return False
     return len(lines_of(function.node)) > LONG_FUNCTION_LINES and not LIBRARY.is_stub(function.module)
 
@@ -78,7 +80,7 @@ def _answer(frame: Frame, function: Function, values: dict[str, Val]) -> Val:
     """A question about the environment, such as `is_available("cuda")`, has one answer for all runs."""
 
     def ask(quiet: Frame) -> Val:
-        quiet.run.hurried, quiet.run.patience = True, PATIENCE
+        quiet.run.policy, quiet.run.patience = replace(quiet.run.policy, abandons_helpers=True), PATIENCE
         return truth_of(quiet, invoke(quiet, function, values))
 
     key = tuple(values.items())

@@ -13,7 +13,7 @@ from kernelsight.interpreter.core.signals import Fault, Flow, OutOfPatience, Rai
 from kernelsight.interpreter.core.trace import Work, dearer
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
-from kernelsight.sizes import Facts
+from kernelsight.sizes import Assumed, Assumption, Facts
 
 MAY_HAVE_BROKEN = "<may have broken>"
 
@@ -28,22 +28,26 @@ class Outcome(NamedTuple):
 
 
 def explore(
-    frame: Frame, assumption: Truth, action: Callable[[], Val], doubtful: bool = True
+    frame: Frame, condition: Truth, action: Callable[[], Val], is_reached: bool = False
 ) -> Outcome | None:
-    """Run `action` under an assumption and take back its effects. None if the path raises."""
+    """Run `action` under a condition and take back its effects. None if the path raises.
+
+    `is_reached` says that whoever comes this far also gets there, as into a loop's body.
+    """
     run = frame.run
     run.patience -= 1
     if run.patience < 0:
         raise OutOfPatience
     facts, trace, guards = run.facts, run.trace, frame.guards
-    doubt = int(doubtful and not frame.trusted)
-    if isinstance(assumption, Condition):
-        run.facts = assume(assumption, facts)
-        frame.guards = (*guards, assumption)
-        doubt = doubt or int(assumption.holds and assumption.key[0] == "unlikely")
+    enclosing, is_reached = run.enclosing, is_reached or frame.is_entry
+    if isinstance(condition, Condition):
+        run.facts = assume(condition, facts)
+        frame.guards = (*guards, condition)
+        is_reached = is_reached and not (condition.holds and condition.key[0] == "unlikely")
+    if not is_reached:
+        run.enclosing = (*enclosing, Assumption(Assumed.BRANCH, site=frame.site))
     run.trace = []
     run.forks += 1
-    run.doubt += doubt
     run.journal.open()
     try:
         result = action()
@@ -54,7 +58,7 @@ def explore(
         learned, worked = run.facts, run.trace
         run.facts, run.trace, frame.guards = facts, trace, guards
         run.forks -= 1
-        run.doubt -= doubt
+        run.enclosing = enclosing
     return Outcome(result, writes, learned, worked)
 
 
@@ -146,14 +150,13 @@ def for_each_option(frame: Frame, value: Val, action: Callable[[Val], Val]) -> V
 
     def attempt(side: Val) -> Val:
         # Which side is taken may well depend on the operands, so a fault on one side proves nothing.
-        frame.run.doubt += 1
         node = frame.node
         try:
-            return for_each_option(frame, side, action)
+            with frame.run.assuming(Assumption(Assumed.BRANCH, site=frame.site)):
+                return for_each_option(frame, side, action)
         except (Fault, Undecided):
             return Opaque()
         finally:
             frame.node = node
-            frame.run.doubt -= 1
 
     return branch_value(frame, value.condition, lambda: attempt(value.then), lambda: attempt(value.otherwise))

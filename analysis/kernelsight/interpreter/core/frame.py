@@ -10,20 +10,18 @@ from typing import TYPE_CHECKING, Any
 from kernelsight.interpreter.core.choices import Choice, force
 from kernelsight.interpreter.core.conditions import Condition, Truth, assume
 from kernelsight.interpreter.core.journal import UNBOUND, Cells, Journal
+from kernelsight.interpreter.core.reporting import report
 from kernelsight.interpreter.core.run import RecordedValue, Run
 from kernelsight.interpreter.core.signals import Fault, Flow, Undecided
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
-from kernelsight.results import Diagnostic, Fix, Related
-from kernelsight.rules import find_rule
-from kernelsight.sizes import Facts
+from kernelsight.results import Related
+from kernelsight.sizes import Assumption, Facts, Shape
 from kernelsight.source.module import Module
 
 if TYPE_CHECKING:
     from kernelsight.interpreter.objects.functions import Function
-
-MOST_RELATED = 6
 
 
 class Scope(Cells):
@@ -70,6 +68,7 @@ class Frame:
         "forks",
         "function",
         "guards",
+        "is_entry",
         "level",
         "module",
         "node",
@@ -83,7 +82,6 @@ class Frame:
         "rounds",
         "run",
         "scope",
-        "trusted",
     )
 
     def __init__(
@@ -98,7 +96,7 @@ class Frame:
         self.owners: tuple[Val, ...] = caller.owners if caller else ()
         self.context: Any = caller.context if caller else None
         """State of the dialect, shared with callees."""
-        self.trusted = caller is None or caller.level == 0
+        self.is_entry = caller is None or caller.level == 0
         """Whether every branch here can be taken, as in the function that the run started from."""
         self.forks = run.forks
         self.function: Function | None = None
@@ -198,41 +196,17 @@ class Frame:
             frame = frame.caller
         return frame.site
 
-    def report(self, fault: Fault, node: ast.AST | None = None) -> None:
-        """Record a fault on the innermost line of the checked file that led to it."""
+    def presume(self, guess: Assumption, about: Shape | None = None) -> bool:
+        """Go on with a guess, unless this reading has to do without it.
+
+        It holds for the rest of the path or, with `about`, for the faults that name any of those sizes.
+        """
         run = self.run
-        if run.doubt or run.module is None:
-            return
-        if any(excuse(self, fault) for excuse in run.program.library.excuses):
-            return
-        node = fault.node or node or self.node
-        places = [(frame, node if frame is self else frame.node) for frame in self.stack()]
-        places = [(frame, at) for frame, at in places if hasattr(at, "lineno")]
-        own = next((index for index, (frame, _) in enumerate(places) if frame.module is run.module), None)
-        if own is None:
-            return
-        related = [*fault.related, *self.dialect.explain(self, node)]
-        for index, (frame, at) in enumerate(places):
-            if index != own and not run.program.library.is_stub(frame.module):
-                related.append(
-                    Site(frame.module, at).note("it fails here" if index < own else "reached from here")
-                )
-        span = Site(run.module, places[own][1]).span
-        if run.diagnostics and run.diagnostics[-1].span == span and own:
-            return  # One wrong size fails several steps inside a layer or another file's helper.
-        severity, detail = fault.severity, fault.detail
-        if run.assumes_defaults and severity == "error":
-            severity = "warning"
-        message = f"{detail}. {fault.advice or find_rule(fault.rule).advice}"
-        notes = tuple({note.span: note for note in reversed(related) if note.span != span}.values())[::-1]
-        fix = fault.fix if fault.fix and _can_edit(run.module, fault.fix) else None
-        run.diagnostics.append(Diagnostic(span, fault.rule, severity, message, notes[:MOST_RELATED], fix))
+        if guess in run.withheld:
+            return False
+        run.presumed.add(guess)
+        run.facts = run.facts.assuming(guess, about)
+        return True
 
-
-def _can_edit(module: Module, fix: Fix) -> bool:
-    """A fix stays in the checked file, and off the lines that had to be repaired before they would parse."""
-    return all(
-        edit.span.path == module.file.path
-        and not any(edit.span.line <= line <= edit.span.end_line for line in module.file.damaged)
-        for edit in fix.edits
-    )
+    def report(self, fault: Fault, node: ast.AST | None = None) -> None:
+        report(self, fault, node)

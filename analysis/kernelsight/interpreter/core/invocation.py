@@ -23,8 +23,8 @@ YIELDED = "<yielded>"
 
 def can_enter(frame: Frame, function: Function, values: dict[str, Val]) -> bool:
     """False for a call that is too deep, or that recurses under a test which we could not decide."""
-    passes_over = frame.run.program.passes_over
-    if frame.level >= MOST_DEPTH or (passes_over and passes_over(function, values)):
+    skips = frame.run.program.skips
+    if frame.level >= MOST_DEPTH or (skips and skips(function, values)):
         return False
     receiver = receiver_of(function, values)
     again = 0
@@ -45,14 +45,20 @@ def receiver_of(function: Function, values: dict[str, Val]) -> Val:
     return values[names[0]] if function.owner and names else None
 
 
-def invoke(caller: Frame, function: Function, values: dict[str, Val], dialect: Dialect | None = None) -> Val:
+def invoke(
+    caller: Frame,
+    function: Function,
+    values: dict[str, Val],
+    dialect: Dialect | None = None,
+    is_entry: bool | None = None,
+) -> Val:
     """Interpret the body of `function` with its parameters set to `values`."""
     run = caller.run
     run.step()
     run.patience -= 0.5
     if run.patience < 0:
         raise OutOfPatience
-    for observe in run.program.library.entry_observers:
+    for observe in run.hooks.on_entry:
         observe(caller, function, values)
     scope = Scope(run.journal, function.closure)
     scope.update(values)
@@ -67,7 +73,9 @@ def invoke(caller: Frame, function: Function, values: dict[str, Val], dialect: D
     if receiver is not None:
         if not frame.owners or frame.owners[-1] is not receiver:
             frame.owners = (*frame.owners, receiver)
-        frame.trusted = frame.trusted or receiver is run.subject
+        frame.is_entry = frame.is_entry or receiver is run.subject
+    if is_entry is not None:
+        frame.is_entry = is_entry
     node = function.node
     if frame.module is run.module:
         run.entered.add(node)

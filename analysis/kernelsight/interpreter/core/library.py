@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from kernelsight.interpreter.core.choices import force_deeply
 from kernelsight.interpreter.core.conditions import Condition, Truth
-from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.signals import Undecided
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val, Value
 from kernelsight.sizes import Gap
@@ -18,7 +17,6 @@ from kernelsight.source.module import Module
 
 if TYPE_CHECKING:
     from kernelsight.interpreter.core.frame import Frame
-    from kernelsight.interpreter.objects.functions import Function
 
 # As in `inspect`, which takes long to import.
 CO_VARARGS, CO_VARKEYWORDS = 4, 8
@@ -138,8 +136,8 @@ def call_rule(
             return rule(frame, arguments)
         except Undecided:
             pass
-    for prefix, follow in LIBRARY.families.items():
-        if name.startswith(prefix) and (result := follow(frame, name, arguments)) is not NotImplemented:
+    for follow in frame.run.hooks.call_by_name:
+        if (result := follow(frame, name, arguments)) is not NotImplemented:
             return result
     return unknown_call(frame, name, name.partition(".")[0], arguments)
 
@@ -186,36 +184,6 @@ class Library:
         """Names that are defined by a file of ours, which is interpreted in the library's place."""
         self.replaced: dict[str, str] = {}
         """By their last part, dotted names that stay ours even where their module's source is found."""
-        self.call_observers: list[Callable[[Frame, ast.Call, Val, Arguments], None]] = []
-        """Each is told the callee and the arguments of a written call, before it is made."""
-        self.subscript_observers: list[Callable[[Frame, ast.Subscript, Val, Val], None]] = []
-        self.unpacking_observers: list[Callable[[Frame, ast.Tuple | ast.List, Val], None]] = []
-        self.comparison_observers: list[Callable[[Frame, ast.cmpop, Val, Val], Val]] = []
-        """Each may answer a comparison; else `NotImplemented`."""
-        self.namespaces: dict[str, Callable[[Frame, str], Val]] = {}
-        """By top-level package, a last chance to give a value for a dotted name; else `NotImplemented`."""
-        self.families: dict[str, Callable[[Frame, str, Arguments], Val]] = {}
-        """By prefix, a last chance to follow a call of a name with no rule; else `NotImplemented`."""
-        self.presumptions: list[Callable[[Frame, Opaque, str], Val]] = []
-        """Each may take an unknown for one of its own from an attribute, as `x.shape` shows a tensor."""
-        self.table_summaries: list[Callable[[Frame, list[Callable[[Frame], Val]]], Val]] = []
-        """Each is given a way to get every entry of a table, and may give one value that stands for all."""
-        self.tuple_observers: list[Callable[[Frame, tuple[Val, ...], Val], None]] = []
-        """Each is told a tuple, and an attribute's name or an index that no tuple takes."""
-        self.mutation_observers: list[Callable[[Frame, Val, str, Val], None]] = []
-        """Each is told an unknown that is changed in place, how (`setitem`, `add`), and with what."""
-        self.absence_observers: list[Callable[[Frame, Val, str], None]] = []
-        """Each is told None or a `Choice`, and the attribute that is read from it."""
-        self.return_observers: list[Callable[[Frame, ast.Return, Val], None]] = []
-        self.annotation_observers: list[Callable[[Frame, ast.AnnAssign, Val], None]] = []
-        self.entry_observers: list[Callable[[Frame, Function, dict[str, Val]], None]] = []
-        """Each is told the caller, a function and the values of its parameters, before its body is read."""
-        self.instantiation_observers: list[Callable[[Frame, Val], None]] = []
-        """Each is told the class, when interpreted code makes an instance."""
-        self.interceptors: list[Callable[[Frame, Val, Arguments], Val]] = []
-        """Each is told a callee and its arguments, and may give the result; else `NotImplemented`."""
-        self.excuses: list[Callable[[Frame, Fault], bool]] = []
-        """Each may say that the project's build of a library does not have a fault."""
         self._aliases: list[tuple[re.Pattern[str], str]] = []
         self._externals: dict[str, External] = {}
         self._stub_paths: set[str] = set()
@@ -252,15 +220,15 @@ class Library:
 
     def value(self, frame: Frame, name: str) -> Val:
         """What a canonical dotted name stands for."""
-        if name in self.concrete and frame.run.program.concrete:
+        if name in self.concrete and frame.run.policy.knows_process:
             return self.concrete[name](frame)
         if name in self.constants:
             return self.constants[name]
         if name in self.stubs:
             return frame.run.program.stubbed(self.stubs[name], name.rpartition(".")[2])
-        hook = self.namespaces.get(name.partition(".")[0])
-        if hook and (value := hook(frame, name)) is not NotImplemented:
-            return value
+        for named in frame.run.hooks.named:
+            if (value := named(frame, name)) is not NotImplemented:
+                return value
         return self.external(name)
 
     def method(self, name: str, receiver: Val) -> Val:

@@ -21,9 +21,9 @@ def call(frame: Frame, callee: Val, arguments: Arguments) -> Val:
         return for_each_option(frame, callee, lambda option: call(frame, option, arguments))
     if frame.run.on_call:
         frame.run.on_call(frame, callee)
-        if isinstance(callee, Opaque) and callee.candidates:
-            return call(frame, as_choice(callee.candidates, frame.facts), arguments)
-    for intercept in LIBRARY.interceptors if frame.run.is_observed else ():
+    if frame.run.policy.follows_candidates and isinstance(callee, Opaque) and callee.candidates:
+        return call(frame, as_choice(callee.candidates, frame.facts), arguments)
+    for intercept in frame.run.hooks.call:
         if (result := intercept(frame, callee, arguments)) is not NotImplemented:
             return result
     if isinstance(callee, Value) and (result := callee.call(frame, arguments)) is not NotImplemented:
@@ -50,11 +50,11 @@ def _callee_text(node: ast.AST) -> str:
 
 
 def attribute(frame: Frame, value: Val, name: str) -> Val:
-    if frame.run.on_call and isinstance(value, Opaque) and value.candidates:
+    if frame.run.policy.follows_candidates and isinstance(value, Opaque) and value.candidates:
         candidates = as_choice(value.candidates, frame.facts)
         return for_each_option(frame, candidates, lambda option: attribute(frame, option, name))
     if value is None or type(value) is Choice:
-        for observe in LIBRARY.absence_observers:
+        for observe in frame.run.hooks.on_absent_attribute:
             observe(frame, value, name)
     if isinstance(value, Value):
         result = value.attribute(frame, name)
@@ -92,7 +92,7 @@ def subscript(frame: Frame, value: Val, index: Val) -> Val:
 
 
 def _observe_tuple(frame: Frame, items: tuple[Val, ...], use: Val) -> None:
-    for observe in LIBRARY.tuple_observers:
+    for observe in frame.run.hooks.on_tuple_misuse:
         observe(frame, items, use)
 
 
@@ -124,5 +124,5 @@ def set_item(frame: Frame, target: Val, index: Val, value: Val) -> None:
 
 def observe_mutation(frame: Frame, target: Val, how: str, operand: Val = None) -> None:
     if isinstance(target, Opaque):
-        for observe in LIBRARY.mutation_observers:
+        for observe in frame.run.hooks.on_mutation:
             observe(frame, target, how, operand)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from heapq import nlargest
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kernelsight.interpreter.core.deferred import settled
+from kernelsight.interpreter.core.domain import Domain, Hooks
 from kernelsight.interpreter.core.frame import Dialect, Frame, Scope
 from kernelsight.interpreter.core.journal import UNBOUND, LastingWrite
 from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.policy import CHECK, Policy
 from kernelsight.interpreter.core.run import Run
 from kernelsight.interpreter.core.signals import Fault, OutOfSteps, Raised, Undecided
 from kernelsight.interpreter.core.unknowns import Opaque
@@ -23,8 +26,10 @@ from kernelsight.source.index import Index
 from kernelsight.source.module import Module
 from kernelsight.source.names import bound_names, scope_statements
 
-STATEMENT_STEPS = 20_000
-# `Model = documented(Model)` gets this part of them: whatever takes longer is writing a docstring.
+if TYPE_CHECKING:
+    from kernelsight.interpreter.objects.functions import Function
+
+# `Model = documented(Model)` gets this part of its steps: whatever takes longer is writing a docstring.
 DECORATING_SHARE = 20
 MOST_STAR_IMPORTS = 100
 MOST_LIKELY_STARS = 12
@@ -57,17 +62,26 @@ class _Globals:
 
 
 class Program:
-    def __init__(self, index: Index, python: Dialect, follows_wrappers: bool = False) -> None:
+    def __init__(
+        self,
+        index: Index,
+        python: Dialect,
+        domains: Sequence[Domain],
+        policy: Policy = CHECK,
+        on_call: Callable[[Frame, Val], None] | None = None,
+        skips: Callable[[Function, dict[str, Val]], bool] | None = None,
+    ) -> None:
         self.index = index
         self.python = python
         self.library = LIBRARY
-        self.follows_wrappers = follows_wrappers
-        """Whether calls go through every decorator's wrapper, as a call graph wants, or only small ones."""
-        self.passes_over: Callable[[Val, dict[str, Val]], bool] | None = None
+        self.domains = domains
+        self.hooks = Hooks(domains)
+        self.policy = policy
+        self.on_call = on_call
+        """Told the caller's frame and the callee, for every call."""
+        self.skips = skips
         """Whether a function, given these arguments, is left unread, as a search for callers wants."""
-        self.concrete = False
-        """Whether code is read as one real run would go, and not for every way that it could go."""
-        self.on_quiet_call: Callable[[Frame, Val], None] | None = None
+        self._hooks_of: dict[tuple[Domain, ...], Hooks] = {}
         self.project_readers: set[Module] = set()
         """Checked files whose findings rest on the text of files that no import of theirs has needed."""
         self._globals: dict[Module, _Globals] = {}
@@ -75,6 +89,17 @@ class Program:
         """What each module's top level did to shared objects, such as another's registry. Oldest first."""
         self._stubs: dict[Path, Module] = {}
         self._searching: set[tuple[Module, str]] = set()
+
+    def with_policy(self, policy: Policy) -> Program:
+        """The same code, read afresh in another way."""
+        return Program(self.index, self.python, self.domains, policy)
+
+    def hooks_for(self, module: Module) -> Hooks:
+        """Those of the domains that take part in checking a file."""
+        domains = tuple(domain for domain in self.domains if domain.concerns(module))
+        if domains not in self._hooks_of:
+            self._hooks_of[domains] = Hooks(domains)
+        return self._hooks_of[domains]
 
     def _of(self, module: Module) -> _Globals:
         if module not in self._globals:
@@ -125,9 +150,7 @@ class Program:
         return Frame(run, module, Scope(run.journal, None), self.python)
 
     def _quiet_run(self) -> Run:
-        run = Run(self, None, STATEMENT_STEPS * (5 if self.concrete else 1))
-        run.on_call = self.on_quiet_call
-        return run
+        return Run(self, None, self.policy.statement_steps)
 
     def quietly(self, frame: Frame, action: Callable[[Frame], Val]) -> Val:
         """Work out something that many runs share, apart from all of them, in the scope of `frame`."""
@@ -180,7 +203,7 @@ class Program:
             if outermost:
                 self._searching.discard((module, name))
         if before is None and complete and value is not UNBOUND:
-            if self.concrete and type(value) is bool and not _calls_itself(module):
+            if self.policy.follows_globals and type(value) is bool and not _calls_itself(module):
                 return value  # A switch that importing the module leaves alone.
             known.final[name] = value = _as_functions_see_it(module, name, value)
         return value

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kernelsight.interpreter.core.journal import Cells, Journal
+from kernelsight.interpreter.core.notes import Notes
+from kernelsight.interpreter.core.policy import Policy
 from kernelsight.interpreter.core.signals import OutOfSteps
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.core.values import Val
 from kernelsight.results import Diagnostic, Interrupted
-from kernelsight.sizes import Facts
+from kernelsight.sizes import Assumption, Facts, Grade, grade
 from kernelsight.source.module import Module
 
 if TYPE_CHECKING:
-    from kernelsight.interpreter.core.frame import Frame
     from kernelsight.interpreter.core.program import Program
+    from kernelsight.interpreter.objects.classes import Instance
 
 
 class RecordedValue(NamedTuple):
@@ -29,8 +32,12 @@ class RecordedValue(NamedTuple):
 
 
 class Run:
-    def __init__(self, program: Program, module: Module | None, steps: int) -> None:
+    def __init__(
+        self, program: Program, module: Module | None, steps: int, policy: Policy | None = None
+    ) -> None:
         self.program = program
+        self.policy = policy or program.policy
+        self.hooks = program.hooks
         self.module = module
         """The file that is being checked. Diagnostics land in it or nowhere."""
         self.steps = steps
@@ -42,30 +49,27 @@ class Run:
         self.diagnostics: list[Diagnostic] = []
         self.forks = 0
         """How many undecided branches are open."""
-        self.is_observed = True
-        """False spares the library's observers of calls, subscripts and comparisons, which serve passes."""
-        self.hurried = False
-        """Whether another file's helper may be given up once it proves to be bookkeeping."""
         self.patience = inf
         """How many more undecided branches and calls such a helper gets. Any real work lifts the limit."""
-        self.doubt = 0
-        """Above zero where a fault may never happen: in a callee's undecided branch, or under a handler."""
-        self.assumes_defaults = False
-        """True once a default stands in for an argument, which makes every error a warning."""
-        self.subject: Val = None
+        self.enclosing: tuple[Assumption, ...] = ()
+        """What the constructs around this point assume. `Facts` has what outlasts them."""
+        self.is_discarding = False
+        self.presumed: set[Assumption] = set()
+        """The guesses that were made, any of which another reading could do without."""
+        self.withheld: frozenset[Assumption] = frozenset()
+        self.grounds: dict[Diagnostic, tuple[Assumption, ...]] = {}
+        """The guesses on the path of each finding."""
+        self.subject: Instance | None = None
         """The instance whose methods are being analysed."""
-        self.counts_cost = False
-        """Whether anybody will read the trace. Where counting is dear, it is skipped otherwise."""
         self.visited: dict[ast.AST, list[Any]] = {}
         """What the runs over one file have already tried at a node, so that none repeats another."""
         self.recorded: dict[ast.AST, RecordedValue] | None = None
-        self.on_call: Callable[[Frame, Val], None] | None = None
+        self.on_call = program.on_call
         """Told the caller's frame and the callee, for every call."""
         self.entered: set[ast.AST] = set()
         self.definitions: dict[ast.AST, Val] = {}
         """What each `def` and `class` of the checked file gave, where this run came to one."""
-        self.notes: dict[str, list[Any]] = {}
-        """What the domains found beside diagnostics, such as kernel launches, by kind."""
+        self.notes = Notes()
 
     def step(self) -> None:
         """Spend one of the budget. This is also where work that nobody waits for any more is given up."""
@@ -75,5 +79,36 @@ class Run:
         if self.program.index.is_stale():
             raise Interrupted
 
-    def note(self, kind: str, finding: Any) -> None:
-        self.notes.setdefault(kind, []).append(finding)
+    @property
+    def is_silent(self) -> bool:
+        """Whether a fault here would go unreported, so that looking for one is wasted."""
+        return self.is_discarding or (bool(self.enclosing) and grade(self.enclosing) is Grade.SILENT)
+
+    @contextmanager
+    def assuming(self, assumption: Assumption | None) -> Iterator[None]:
+        enclosing = self.enclosing
+        if assumption:
+            self.enclosing = (*enclosing, assumption)
+        try:
+            yield
+        finally:
+            self.enclosing = enclosing
+
+    @contextmanager
+    def discarding(self) -> Iterator[None]:
+        """For code that is read again only for its values or its cost."""
+        was, self.is_discarding = self.is_discarding, True
+        try:
+            yield
+        finally:
+            self.is_discarding = was
+
+    @contextmanager
+    def aside(self, policy: Policy | None = None) -> Iterator[None]:
+        """For code that is read again in another way. It leaves no values for hints and hovers."""
+        before = self.recorded, self.policy
+        self.recorded, self.policy = None, policy or self.policy
+        try:
+            yield
+        finally:
+            self.recorded, self.policy = before

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from kernelsight.results import Fix, Related, Severity
+from kernelsight.sizes import FRAGILE, UNINTENDED, Assumption, Shape
 
 
 class Flow(IntEnum):
@@ -18,14 +19,18 @@ class Flow(IntEnum):
 
 
 class Fault(Exception):
-    """The real library would reject this operation. It is reported, and the result is unknown."""
+    """The operation goes wrong, given what the fault `assumes`. It is reported, and the result is unknown.
+
+    `about` are the sizes that were compared, which may carry assumptions of their own.
+    """
 
     def __init__(
         self,
         rule: str,
         detail: str,
-        severity: Severity = "error",
+        assumes: Assumption | Sequence[Assumption] | Severity = (),
         *,
+        about: Shape = (),
         advice: str | None = None,
         related: Sequence[Related] = (),
         node: ast.AST | None = None,
@@ -33,11 +38,24 @@ class Fault(Exception):
     ) -> None:
         self.rule = rule
         self.detail = detail
-        self.severity = severity
+        if isinstance(assumes, str):  # TRANSITION: goes once no site passes a severity.
+            assumes = () if assumes == "error" else UNINTENDED if assumes == "warning" else FRAGILE
+        self.assumes: tuple[Assumption, ...] = (
+            (assumes,) if isinstance(assumes, Assumption) else tuple(assumes)
+        )
+        self.about = about
         self.advice = advice
         self.related = tuple(related)
         self.node = node
         self.fix = fix
+
+    def holds_without(self, assumption: Assumption) -> bool:
+        """Whether the fault is known to happen even if something that its path assumes is false."""
+        return False
+
+    @property
+    def severity(self) -> Severity:  # TRANSITION: goes once no site reads it.
+        return "hint" if FRAGILE in self.assumes else "warning" if self.assumes else "error"
 
 
 class Undecided(Exception):

@@ -96,7 +96,9 @@ class Opaque(Value):
             return assigned
         if name in _REORDERING_METHODS:
             self._change(frame)
-        for presume in frame.run.program.library.presumptions:
+        for observe in frame.run.hooks.on_unknown_attribute:
+            observe(frame, self, name)
+        for presume in frame.run.hooks.presume:
             if (value := presume(frame, self, name)) is not NotImplemented:
                 return value
         return self.part(name, f".{name}")

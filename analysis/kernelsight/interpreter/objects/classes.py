@@ -69,9 +69,9 @@ class Class(Value):
     def attribute(self, frame: Frame, name: str) -> Val:
         if name in ("__name__", "__qualname__"):
             return self.node.name
-        if name == "__module__" and frame.run.program.concrete and not LIBRARY.is_stub(self.module):
+        if name == "__module__" and frame.run.policy.knows_objects and not LIBRARY.is_stub(self.module):
             return self.module.name
-        if name == "__dict__" and frame.run.program.concrete:
+        if name == "__dict__" and frame.run.policy.knows_objects:
             return Dict(frame, [(key, settled(member)) for key, member in self.members.items()])
         if name == "__new__" and self.lookup(name) is UNBOUND:
             return Native(new_instance)
@@ -88,7 +88,7 @@ class Class(Value):
             return call(frame, self.build, arguments)
         if may_be_renamed(frame, self):
             return Opaque()
-        for observe in frame.run.program.library.instantiation_observers:
+        for observe in frame.run.hooks.on_instantiation:
             observe(frame, self)
         new = self.lookup("__new__")
         instance = (
@@ -191,7 +191,7 @@ class Instance(Value):
 
     def hook(self, frame: Frame, name: str) -> Val:
         """`__getattribute__` or `__setattr__`, which only a concrete program goes through."""
-        if not frame.run.program.concrete or self.cls.lookup(name) is UNBOUND:
+        if not frame.run.policy.knows_objects or self.cls.lookup(name) is UNBOUND:
             return None
         return None if _is_running(frame, self, name) else self.special(frame, name)
 
@@ -208,7 +208,7 @@ class Instance(Value):
         if name == "__setattr__" and self.cls.lookup(name) is UNBOUND:
             return Bound(LIBRARY.external("builtins.setattr"), self)
         if name == "__dict__":
-            if frame.run.program.concrete:
+            if frame.run.policy.knows_objects:
                 view = Dict(frame)
                 view.cells = self.attributes
                 return view
@@ -302,7 +302,7 @@ class Instance(Value):
     def items(self, frame: Frame) -> Items | None:
         iterator = self._delegate(frame, "__iter__")
         if iterator is NotImplemented or isinstance(frame.force(iterator), Instance):
-            if iterator is not NotImplemented and frame.run.on_call:
+            if iterator is not NotImplemented and frame.run.policy.reads_every_call:
                 frame.force(iterator)._delegate(frame, "__next__")
             return None
         return items_of(frame, iterator)

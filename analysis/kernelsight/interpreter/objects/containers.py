@@ -24,7 +24,7 @@ from kernelsight.interpreter.objects.sequences import (
     sliced,
 )
 from kernelsight.interpreter.objects.tables import common_entry
-from kernelsight.sizes import Facts, Rest, Size, fresh
+from kernelsight.sizes import Facts, Rest, Size, default_of, fresh
 
 CONTENTS = "<contents>"
 OPEN = "<may have other keys>"
@@ -219,11 +219,10 @@ class Dict(Value):
             isinstance(key, Opaque)
             and _key(key.default) in self.cells
             and len(values) > 1
-            and not frame.run.on_call
+            and not frame.run.policy.follows_candidates
         ):
             common = any_item(frame, values)
-            if isinstance(common, Opaque):
-                frame.run.assumes_defaults = True
+            if isinstance(common, Opaque) and frame.presume(default_of(key.name or "key", repr(key.default))):
                 return self.cells[_key(key.default)]
         common = any_item(frame, values if default is UNBOUND else (*values, default))
         if default is UNBOUND and isinstance(common, Opaque) and common.candidates:
@@ -233,7 +232,7 @@ class Dict(Value):
 
     def missing(self, frame: Frame, key: Val) -> Val:
         unknown = Opaque()
-        if frame.run.on_call:
+        if frame.run.policy.follows_candidates:
             entries = self.entries(frame.facts)
             unknown.candidates = candidates_among(
                 value for other, value in entries if not _is_exact(key) or not _is_exact(other)

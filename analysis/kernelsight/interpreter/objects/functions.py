@@ -102,7 +102,7 @@ class Function(Value):
             self.manager.exit(frame)
 
     def _call(self, frame: Frame, arguments: Arguments) -> Val:
-        if self.wrapper is not None and (frame.run.program.follows_wrappers or _is_small(self.wrapper)):
+        if self.wrapper is not None and (frame.run.policy.follows_wrappers or _is_small(self.wrapper)):
             return call(frame, self.wrapper, arguments)
         if self.hidden and _dispatches_by_type(self.node):
             return unknown_call(frame, self.name, None, arguments)
@@ -113,8 +113,8 @@ class Function(Value):
         if values is None or not can_enter(frame, self, values):
             return unknown_call(frame, self.name, None, arguments)
         # A call graph has to come out on the far side of a wrapper, however long that is.
-        is_hurried = frame.run.hurried and not (
-            frame.run.program.follows_wrappers and self.closure is not None
+        is_hurried = frame.run.policy.abandons_helpers and not (
+            frame.run.policy.follows_wrappers and self.closure is not None
         )
         if is_hurried and self.module is not frame.run.module:
             if is_beside_the_point(frame, self):
@@ -148,7 +148,7 @@ class Function(Value):
     def attribute(self, frame: Frame, name: str) -> Val:
         if name in ("__name__", "__qualname__"):
             return self.name.rpartition(".")[2] if name == "__name__" else self.name
-        if name == "__module__" and frame.run.program.concrete:
+        if name == "__module__" and frame.run.policy.knows_objects:
             return self.module.name
         if name == "__get__":
             return Native(lambda _, arguments: Bound(self, (*arguments.positional, Opaque())[0]))
@@ -175,7 +175,7 @@ class Function(Value):
         outer = copy(self)
         outer.hidden = True
         is_object = isinstance(result, Value) and not isinstance(result, Opaque)
-        followed = is_object if frame.run.program.follows_wrappers else isinstance(result, Function)
+        followed = is_object if frame.run.policy.follows_wrappers else isinstance(result, Function)
         outer.wrapper = result if followed else None
         return outer
 

@@ -16,6 +16,7 @@ from kernelsight.interpreter.objects.classes import (
     plain_access,
 )
 from kernelsight.interpreter.objects.functions import Bound, Function
+from kernelsight.sizes import Assumed, Assumption
 
 
 class Super(Value):
@@ -41,11 +42,16 @@ class Super(Value):
             return Native(new_instance)
         if member is UNBOUND and isinstance(receiver, Instance) and ENTRIES in receiver.attributes:
             return _dict_method(frame, receiver.attributes[ENTRIES], name)
-        if member is UNBOUND and name == "get" and not frame.run.on_call and _is_mapping(actual):
+        if (
+            member is UNBOUND
+            and name == "get"
+            and not frame.run.policy.follows_candidates
+            and _is_mapping(actual)
+        ):
             return Native(_fallback_entry)
         if member is UNBOUND and name == "__init__" and not actual.open:
             return Native(lambda *_: None)
-        if member is UNBOUND and frame.run.program.concrete:
+        if member is UNBOUND and frame.run.policy.knows_objects:
             if name == "__init_subclass__":
                 return Native(lambda *_: None)
             if name in ("__getattribute__", "__setattr__") and isinstance(receiver, Instance):
@@ -65,8 +71,8 @@ def _fallback_entry(frame: Frame, arguments: Arguments) -> Val:
     """`registry.get(name, fallback)` with an unknown name: the fallback function stands for the others."""
     match [frame.force(value) for value in arguments.positional]:
         case [Opaque(), Function() as fallback]:
-            frame.run.assumes_defaults = True
-            return fallback
+            if frame.presume(Assumption(Assumed.TYPICAL, f"that the lookup gives {fallback.name}")):
+                return fallback
     return Opaque()
 
 

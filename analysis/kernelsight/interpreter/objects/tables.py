@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.results import Interrupted
@@ -20,7 +19,7 @@ MOST_ENTRIES = 48
 
 def common_entry(frame: Frame, table: Dict, key: Val, look_up: Callable[[Val, Frame], Val]) -> Val:
     """What stands for the result of `look_up` with any key of the table, or `NotImplemented`."""
-    if not isinstance(key, Opaque) or table.open or frame.run.on_call:
+    if not isinstance(key, Opaque) or table.open or frame.run.policy.follows_candidates:
         return NotImplemented
     entries = table.entries(frame.facts)
     if not 1 < len(entries) <= MOST_ENTRIES or any(type(name) is not str for name, _ in entries):
@@ -28,7 +27,7 @@ def common_entry(frame: Frame, table: Dict, key: Val, look_up: Callable[[Val, Fr
     if table.summary is None or table.summary[0] != entries:
         table.summary = entries, NotImplemented
         try:
-            for summarise in LIBRARY.table_summaries:
+            for summarise in frame.run.hooks.summarise:
                 summary = summarise(frame, [partial(look_up, name) for name, _ in entries])
                 if summary is not NotImplemented:
                     table.summary = entries, summary

@@ -16,7 +16,7 @@ def may_be_renamed(frame: Frame, built: Val) -> bool:
     """Whether the class `built`, which `frame` is about to call, has a twin beside the receiver's class."""
     base, derived = frame.owner, getattr(frame.receiver, "cls", None)
     module = frame.run.module
-    if base is None or derived is None or module is None or frame.run.counts_cost:
+    if base is None or derived is None or module is None or frame.run.policy.counts_cost:
         return False
     if derived.module is not module or module in (base.module, built.module):
         return False

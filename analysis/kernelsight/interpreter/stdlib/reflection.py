@@ -104,7 +104,7 @@ def _has(frame: Frame, value: Val, name: str) -> Truth:
     if isinstance(value, Instance):
         if name in value.attributes:
             return presence(value.attributes[name])
-        if frame.run.program.concrete and value.complete and not name.startswith("__"):
+        if frame.run.policy.knows_objects and value.complete and not name.startswith("__"):
             # Properties and hooks have a say, so the only way to know is to read it.
             found = frame.force(value.attribute(frame, name))
             if not isinstance(found, Opaque) or any(found is part for part in value.unknown.parts.values()):
@@ -116,7 +116,7 @@ def _has(frame: Frame, value: Val, name: str) -> Truth:
     elif isinstance(value, Class):
         if value.lookup(name) is not UNBOUND:
             return True
-        if frame.run.program.concrete and not value.open and not name.startswith("__"):
+        if frame.run.policy.knows_objects and not value.open and not name.startswith("__"):
             return False
     elif isinstance(value, External):
         dotted = LIBRARY.canonical(f"{value.name}.{name}")
@@ -140,7 +140,7 @@ def has_attribute(frame: Frame, value: Val, name: Val) -> Truth:
 @builtin("getattr", forces=False)
 def get_attribute(frame: Frame, value: Val, name: Val, default: Val = UNBOUND) -> Val:
     if type(name := frame.force(name)) is not str:
-        if frame.run.on_call and (methods := _methods_named_so(frame, frame.force(value))):
+        if frame.run.policy.follows_candidates and (methods := _methods_named_so(frame, frame.force(value))):
             unknown = Opaque()
             unknown.candidates = methods
             return unknown
@@ -167,7 +167,7 @@ def _methods_named_so(frame: Frame, value: Val) -> tuple[Val, ...]:
 
 @builtin("setattr", forces=False)
 def set_through_hooks(frame: Frame, target: Val, name: Val, value: Val) -> None:
-    if frame.run.program.concrete and type(name := frame.force(name)) is str:
+    if frame.run.policy.knows_objects and type(name := frame.force(name)) is str:
         set_attribute(frame, target, name, value)
     else:
         assign_attribute(frame, target, name, value)

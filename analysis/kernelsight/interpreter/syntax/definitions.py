@@ -22,7 +22,6 @@ from kernelsight.interpreter.objects.partials import Partial
 from kernelsight.interpreter.objects.records import apply_generating_bases
 
 FACTORY_STEPS = 8000
-DECORATOR_STEPS = 80
 
 
 def define_function(frame: Frame, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
@@ -56,7 +55,7 @@ def _build_class(frame: Frame, node: ast.ClassDef) -> Class:
     bases = [frame.value(base) for base in node.bases]
     # Of two candidate bases the first is usually the real one and the second a fallback.
     bases = [frame.force(base.options()[0]) if type(base) is Choice else base for base in bases]
-    if frame.run.program.concrete:
+    if frame.run.policy.knows_objects:
         bases = [_stubbed_base(frame, base) for base in bases]
     cls = Class(frame, node, [base if isinstance(base, Value) else Opaque() for base in bases])
     body = Frame(frame.run, frame.module, cls.members, frame.dialect, frame)
@@ -65,7 +64,7 @@ def _build_class(frame: Frame, node: ast.ClassDef) -> Class:
         cls.members.parent = frame.scope
     frame.dialect.block(body, node.body)
     apply_generating_bases(frame, cls)
-    if frame.run.program.concrete and (hook := function_of(cls.lookup("__init_subclass__", after=cls))):
+    if frame.run.policy.knows_objects and (hook := function_of(cls.lookup("__init_subclass__", after=cls))):
         options = {option.arg: frame.value(option.value) for option in node.keywords if option.arg}
         options.pop("metaclass", None)
         _briefly(frame, lambda: call_with(frame, hook, cls, **options), FACTORY_STEPS)
@@ -94,7 +93,7 @@ def _decorate(frame: Frame, value: Val, node: ast.expr) -> Val:
     interpreted = isinstance(inner, Function | Bound | Class | Instance)
     frame.node = node
     if decorator is None or (
-        interpreted and isinstance(value, Class) and not frame.run.program.follows_wrappers
+        interpreted and isinstance(value, Class) and not frame.run.policy.follows_wrappers
     ):
         result: Val = Opaque()
     else:
@@ -106,12 +105,10 @@ def _decorate(frame: Frame, value: Val, node: ast.expr) -> Val:
 
 def _apply(frame: Frame, decorator: Val, value: Val) -> Val:
     """A decorator that proved too long is not tried again in the same file."""
-    program = frame.run.program
-    too_long = program.long_decorators(frame.module)
+    too_long = frame.run.program.long_decorators(frame.module)
     if isinstance(decorator, Function) and decorator.node in too_long:
         return Opaque()
-    steps = DECORATOR_STEPS * (8 if program.concrete else 4 if program.follows_wrappers else 1)
-    result = _briefly(frame, lambda: call_with(frame, decorator, value), steps)
+    result = _briefly(frame, lambda: call_with(frame, decorator, value), frame.run.policy.decorator_steps)
     if result is UNBOUND and isinstance(decorator, Function) and frame.closure is None:
         too_long.add(decorator.node)
     return frame.force(result)

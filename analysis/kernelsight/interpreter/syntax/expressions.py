@@ -11,7 +11,6 @@ from kernelsight.interpreter.core.choices import Choice
 from kernelsight.interpreter.core.conditions import Truth, both, negate
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.invocation import YIELDED
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.operations import attribute, call, subscript
 from kernelsight.interpreter.core.truth import contains, equal, identical, truth_of
 from kernelsight.interpreter.core.unknowns import Opaque
@@ -47,7 +46,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Val:
     frame.node = node
     if type(index) is tuple:
         index = tuple([frame.force(part) for part in index])
-    for observe in LIBRARY.subscript_observers if frame.run.is_observed else ():
+    for observe in frame.run.hooks.on_subscript:
         observe(frame, node, owner, index)
     return subscript(frame, owner, index)
 
@@ -88,7 +87,7 @@ def _call(frame: Frame, node: ast.Call) -> Val:
     callee = frame.value(node.func)
     arguments = arguments_of(frame, node)
     frame.node = node
-    for observe in LIBRARY.call_observers if frame.run.is_observed else ():
+    for observe in frame.run.hooks.on_call:
         observe(frame, node, callee, arguments)
     return call(frame, callee, arguments)
 
@@ -108,7 +107,7 @@ def _unary(frame: Frame, node: ast.UnaryOp) -> Val:
 
 
 def compare(frame: Frame, operator: ast.cmpop, left: Val, right: Val) -> Val:
-    for observe in LIBRARY.comparison_observers if frame.run.is_observed else ():
+    for observe in frame.run.hooks.compare:
         if (observed := observe(frame, operator, left, right)) is not NotImplemented:
             return observed
     kind = type(operator)
@@ -199,7 +198,7 @@ def _formatted(frame: Frame, node: ast.JoinedStr) -> Val:
 
 def _formatted_value(frame: Frame, node: ast.FormattedValue) -> Val:
     value = frame.eval(node.value)
-    if isinstance(value, Instance) and frame.run.on_call:
+    if isinstance(value, Instance) and frame.run.policy.reads_every_call:
         frame.node = node
         names = ("__repr__",) if node.conversion == ord("r") else ("__format__", "__str__", "__repr__")
         if method := next(filter(None, (value.special(frame, name) for name in names)), None):

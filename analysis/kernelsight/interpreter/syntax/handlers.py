@@ -12,13 +12,15 @@ from kernelsight.interpreter.core.signals import Flow, Raised
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Value
 from kernelsight.interpreter.syntax.names import assign, store_name
+from kernelsight.sizes import Assumed, Assumption
 
 _EXPECTS_FAILURE = ("raises", "assertRaises", "assertRaisesRegex", "suppress", "expectedFailure")
+_UNHANDLED = Assumption(Assumed.UNHANDLED)
 
 
 def with_statement(frame: Frame, node: ast.With | ast.AsyncWith) -> Flow | None:
     managers = []
-    doubt = 0
+    expects_failure = False
     for item in node.items:
         manager = frame.eval(item.context_expr)
         frame.node = item.context_expr
@@ -27,16 +29,15 @@ def with_statement(frame: Frame, node: ast.With | ast.AsyncWith) -> Flow | None:
         if item.optional_vars:
             assign(frame, item.optional_vars, Opaque() if entered is NotImplemented else entered)
         callee = getattr(item.context_expr, "func", None)
-        doubt += getattr(callee, "attr", getattr(callee, "id", None)) in _EXPECTS_FAILURE
-    frame.run.doubt += doubt
+        expects_failure |= getattr(callee, "attr", getattr(callee, "id", None)) in _EXPECTS_FAILURE
     try:
-        return frame.dialect.block(frame, node.body)
+        with frame.run.assuming(_UNHANDLED if expects_failure else None):
+            return frame.dialect.block(frame, node.body)
     except Raised:
-        if not doubt:
+        if not expects_failure:
             raise
         return None
     finally:
-        frame.run.doubt -= doubt
         frame.node = node.items[0].context_expr
         for manager in reversed(managers):
             if isinstance(manager, Value):
@@ -72,22 +73,21 @@ def _try_once(frame: Frame, node: ast.Try) -> Flow | None:
 
 
 def try_statement(frame: Frame, node: ast.Try) -> Flow | None:
-    if frame.run.program.concrete:
+    if frame.run.policy.skips_handlers:
         return _try_once(frame, node)
-    if node.handlers and not frame.run.on_call and _imports_absent(frame, node.body[0]):
+    if node.handlers and not frame.run.policy.reads_every_call and _imports_absent(frame, node.body[0]):
         return _try_once(frame, node)
     block = frame.dialect.block
     # Any other import is taken to succeed, since the code that matters is the code that has its libraries.
-    only_succeeds = isinstance(node.body[0], ast.Import | ast.ImportFrom) and not frame.run.on_call
+    only_succeeds = (
+        isinstance(node.body[0], ast.Import | ast.ImportFrom) and not frame.run.policy.reads_every_call
+    )
     handlers = [] if only_succeeds else node.handlers
-    doubt = any(not isinstance(handler.body[-1], ast.Raise) for handler in handlers)
+    is_handled = any(not isinstance(handler.body[-1], ast.Raise) for handler in handlers)
 
     def attempt() -> Flow | None:
-        frame.run.doubt += doubt
-        try:
+        with frame.run.assuming(_UNHANDLED if is_handled else None):
             flow = block(frame, node.body)
-        finally:
-            frame.run.doubt -= doubt
         return flow or block(frame, node.orelse)
 
     def handle(position: int) -> Flow | None:

@@ -56,7 +56,11 @@ def for_loop(frame: Frame, node: ast.For | ast.AsyncFor) -> Flow | None:
     iterable = frame.value(node.iter)
     frame.node = node.iter
     items, outer = items_of(frame, iterable), frame.rounds
-    if frame.run.hurried and min(outer, len(items)) > 1 and outer * len(items) > MOST_NESTED_ROUNDS:
+    if (
+        frame.run.policy.abandons_helpers
+        and min(outer, len(items)) > 1
+        and outer * len(items) > MOST_NESTED_ROUNDS
+    ):
         items = (Repeat(Merger(frame.facts, frame.facts).common(items), length(items)),)
     frame.rounds = outer * len(items)
     try:
@@ -137,7 +141,7 @@ def repeat(frame: Frame, count: Dim, body: Callable[[], Flow | None], statements
         if name in frame.scope:
             frame.write(frame.scope, name, _any_iteration(frame.scope[name], before))
     entered: Truth = unknown_truth()
-    outcome = explore(frame, entered, partial(_round, frame, body), doubtful=False)
+    outcome = explore(frame, entered, partial(_round, frame, body), is_reached=True)
     if outcome is None:
         return
     if outcome.result is Flow.BREAK:

@@ -33,7 +33,7 @@ def local_value(frame: Frame, name: str) -> Val:
 
 def outer_value(frame: Frame, name: str) -> Val:
     """A global or a builtin, or `UNBOUND`."""
-    if frame.run.program.concrete and (frame.module, name) in frame.run.assigned:
+    if frame.run.policy.follows_globals and (frame.module, name) in frame.run.assigned:
         return narrow(frame.run.assigned[frame.module, name], frame.run.facts)
     value = frame.run.program.global_value(frame.module, name, frame.before)
     if value is not UNBOUND:
@@ -80,7 +80,7 @@ def assign(frame: Frame, target: ast.expr, value: Val) -> None:
     elif isinstance(target, ast.Tuple | ast.List):
         star = next((index for index, part in enumerate(target.elts) if type(part) is ast.Starred), None)
         frame.node = target
-        for observe in LIBRARY.unpacking_observers if frame.run.is_observed else ():
+        for observe in frame.run.hooks.on_unpacking:
             observe(frame, target, value)
         for part, item in zip(target.elts, _unpacked(frame, value, len(target.elts), star), strict=True):
             assign(frame, part, item)

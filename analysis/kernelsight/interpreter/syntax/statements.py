@@ -83,7 +83,7 @@ def _assign(frame: Frame, node: ast.Assign) -> None:
 def _annotated(frame: Frame, node: ast.AnnAssign) -> None:
     if node.value:
         value = frame.value(node.value)
-        for observe in frame.run.program.library.annotation_observers:
+        for observe in frame.run.hooks.on_annotation:
             observe(frame, node, value)
         assign(frame, node.target, value)
 
@@ -111,13 +111,13 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
 def _return(frame: Frame, node: ast.Return) -> Flow:
     value = frame.value(node.value) if node.value else None
     frame.returns.append((frame.guards, value, frame.run.facts))
-    for observe in frame.run.program.library.return_observers:
+    for observe in frame.run.hooks.on_return:
         observe(frame, node, value)
     return Flow.RETURN
 
 
 def _raise(frame: Frame, node: ast.Raise) -> Flow:
-    if node.exc and frame.run.on_call:
+    if node.exc and frame.run.policy.reads_every_call:
         frame.value(node.exc)
         name = getattr(getattr(node.exc, "func", node.exc), "id", None)
         if name == "NotImplementedError" and frame.owner and not frame.guards:
@@ -129,7 +129,7 @@ def _raise(frame: Frame, node: ast.Raise) -> Flow:
 
 def _assert(frame: Frame, node: ast.Assert) -> None:
     truth = frame.dialect.test(frame, node.test)
-    if node.msg and frame.run.on_call and truth is not True:
+    if node.msg and frame.run.policy.reads_every_call and truth is not True:
         frame.value(node.msg)
     if decide(truth, frame.facts) is False:
         raise Raised
@@ -160,7 +160,7 @@ def _delete(frame: Frame, node: ast.Delete) -> None:
 def _outer_names(frame: Frame, node: ast.Global | ast.Nonlocal) -> None:
     if isinstance(node, ast.Nonlocal):
         frame.outer_names |= set(node.names)
-    elif frame.run.program.concrete:
+    elif frame.run.policy.follows_globals:
         frame.outer_names |= {f"global {name}" for name in node.names}
 
 

@@ -174,7 +174,7 @@ def _report(frame: Frame, fault: Fault, name: str) -> None:
             return
     # A flag that we cannot decide may be how the host chooses between releases.
     if fault.rule == "api-not-in-version" and any(o.guards for o in frame.stack() if o.context):
-        fault.severity = "hint"
+        fault.assumes = Fault(fault.rule, "", "hint").assumes
     frame.report(fault)
 
 

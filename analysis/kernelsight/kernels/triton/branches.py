@@ -70,8 +70,8 @@ def _both_sides(
 
     # What a run-time test shows says nothing about types, so the facts learn nothing from it.
     condition = unknown_truth()
-    left = explore(frame, True, partial(side, holds, then), doubtful=False)
-    right = explore(frame, True, partial(side, negate(holds), otherwise), doubtful=False)
+    left = explore(frame, True, partial(side, holds, then), is_reached=True)
+    right = explore(frame, True, partial(side, negate(holds), otherwise), is_reached=True)
     # Some programs may take each side. The work of both is kept, each under its own guard.
     frame.run.trace += [work for side in (left, right) if side for work in side.trace]
     return condition, left and left._replace(trace=[]), right and right._replace(trace=[])

@@ -6,7 +6,6 @@ import ast
 import re
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.source.module import Module, per_module
 
@@ -53,12 +52,9 @@ def _shows_fork(node: ast.AST) -> bool:
     return False
 
 
-def _may_be_legal(frame: Frame, fault: Fault) -> bool:
+def may_be_legal(frame: Frame, fault: Fault) -> bool:
     is_option = isinstance(fault.node, ast.keyword) and (fault.node.arg or "").islower()
     doubtful = fault.rule in _COMPILER_RULES or (fault.rule == "launch-arguments" and is_option)
     # A warning about bounds rests on how GPU code is tiled; ports often launch whole tiles and tails apart.
     doubtful = doubtful or (fault.rule == "out-of-bounds" and fault.severity != "error")
     return doubtful and is_fork(frame)
-
-
-LIBRARY.excuses.append(_may_be_legal)

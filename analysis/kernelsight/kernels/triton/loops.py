@@ -169,7 +169,7 @@ def _repeat(
     execution.loops = (*execution.loops, Loop(counter, trips, site, start, stages))
     execution.in_loop = execution.in_loop or strict
     try:
-        outcome = explore(frame, True, partial(body, counter.size), doubtful=False)
+        outcome = explore(frame, True, partial(body, counter.size), is_reached=True)
     finally:
         execution.loops, execution.in_loop = outer
     if outcome is None:

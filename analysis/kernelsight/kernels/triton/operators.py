@@ -51,7 +51,7 @@ def common_type(frame: Frame, left: Block, right: Block, divides: bool = False) 
 def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Val) -> Val:
     if left_value is None or right_value is None:
         # A wrapper's default of None is most often one that every caller replaces.
-        if operator in ("eq", "ne") or frame.run.assumes_defaults:
+        if operator in ("eq", "ne") or frame.facts.assumed:
             raise Undecided
         raise Fault("block-dtype", "One operand is None", advice="Use it only where it is given.")
     left, right = as_block(left_value), as_block(right_value)
@@ -110,7 +110,7 @@ Block.operators = apply_operator
 
 def note_accumulated(frame: Frame, name: str, term: Block) -> None:
     """Padding that only the last iteration has cannot be masked away once it is in the running total."""
-    if not term.shape or frame.run.doubt:
+    if not term.shape or frame.run.is_silent:
         return
     execution = execution_of(frame)
     counters = {loop.counter for loop in execution.loops[-1:]}

@@ -76,7 +76,7 @@ def _check_defined(frame: Frame, name: str, local: Val) -> None:
     detail = f"`{name}` is not defined here: no assignment to it is compiled with these constexpr values"
     frame.write(frame.scope, name, Opaque())
     # An argument with a default may be one that every caller gives.
-    severity: Severity = "hint" if frame.run.assumes_defaults else "error"
+    severity: Severity = "hint" if frame.facts.assumed else "error"
     raise Fault("kernel-undefined-name", detail, severity, related=related[:2])
 
 

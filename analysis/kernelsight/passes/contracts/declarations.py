@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from kernelsight.interpreter.core.deferred import settled
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.journal import UNBOUND
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val, is_constant
@@ -207,8 +206,8 @@ def _enforces_abstract_members(cls: Class) -> bool:
     )
 
 
-def _check_instantiation(frame: Frame, cls: Val) -> None:
-    if frame.run.module is None or frame.run.doubt or not cls.bases or not (contract := contract_of(cls)):
+def check_instantiation(frame: Frame, cls: Val) -> None:
+    if frame.run.module is None or frame.run.is_silent or not cls.bases or not (contract := contract_of(cls)):
         return
     if (missing := contract.abstract) and _enforces_abstract_members(cls):
         names = list(map(short_name, missing))
@@ -218,7 +217,7 @@ def _check_instantiation(frame: Frame, cls: Val) -> None:
         frame.report(Fault("missing-abstract-member", detail, related=related, fix=with_stubs(cls, missing)))
 
 
-def _check_super_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+def check_super_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
     """An override hands on to the hook that it overrides."""
     if type(callee) is not Bound or not frame.function or frame.module is not frame.run.module:
         return
@@ -236,7 +235,3 @@ def _check_super_call(frame: Frame, node: ast.Call, callee: Val, arguments: Argu
             )
             advice, related = f"It is `{_definition(base)}`.", note_at(base.site, "it is declared here")
             frame.report(Fault("hook-signature", detail, advice=advice, related=related), node)
-
-
-LIBRARY.call_observers.append(_check_super_call)
-LIBRARY.instantiation_observers.append(_check_instantiation)

@@ -7,7 +7,7 @@ import ast
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.invocation import invoke
 from kernelsight.interpreter.core.journal import UNBOUND
-from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.classes import Instance
 from kernelsight.interpreter.objects.functions import Function
@@ -26,7 +26,7 @@ from kernelsight.passes.graph.node import Node
 from kernelsight.passes.operators.proxies import bind_hook
 from kernelsight.passes.prefilter import may_have_passes
 
-_EXITS = "exits of a pass"
+_EXITS = Topic[list[Exit]]("exits of a pass")
 
 
 def _hook_of(function: Function, subject: Val) -> Hook | None:
@@ -81,16 +81,16 @@ def invoke_checked(frame: Frame, function: Function, subject: Val, arguments: di
     _check_source(frame, function, subject)
     if is_abstract(function) or not (hook or any(isinstance(each, FxValue) for each in arguments.values())):
         return invoke(frame, function, arguments)
-    frame.run.is_observed = True
+    frame.run.hooks = frame.run.program.hooks
     if hook:
         bind_hook(frame, hook.name, function, subject, arguments)
     exits: list[Exit] = []
-    frame.run.notes[_EXITS] = exits
+    frame.run.notes.add(_EXITS, exits)
     is_whole = history_of(frame).is_whole_pass = _is_whole_pass(function, hook, arguments)
     try:
         result = invoke(frame, function, arguments)
     finally:
-        del frame.run.notes[_EXITS]
+        frame.run.notes.drop(_EXITS)
     if function.is_generator or not isinstance(function.node, ast.FunctionDef):
         return result
     # The interpreter counts reaching the end as one more return.
@@ -107,9 +107,6 @@ def invoke_checked(frame: Frame, function: Function, subject: Val, arguments: di
     return result
 
 
-def _observe_return(frame: Frame, node: ast.Return, value: Val) -> None:
-    if frame.level == 1 and (exits := frame.run.notes.get(_EXITS)) is not None:
+def observe_return(frame: Frame, node: ast.Return, value: Val) -> None:
+    for exits in frame.run.notes[_EXITS] if frame.level == 1 else ():
         exits.append(Exit.taken(frame, node, value))
-
-
-LIBRARY.return_observers.append(_observe_return)

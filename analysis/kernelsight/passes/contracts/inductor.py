@@ -30,7 +30,7 @@ class _Config(External):
 
 
 def _check_setting(frame: Frame, name: Val, value: Val) -> None:
-    if type(name) is not str or name not in SETTINGS or frame.run.on_call:
+    if type(name) is not str or name not in SETTINGS or not frame.run.policy.checks_passes:
         return
     each, node = frame.force(value), frame.node
     if not check_pass(frame, Demand(f"`{name}`", (Graph,)), each) and isinstance(each, Function):

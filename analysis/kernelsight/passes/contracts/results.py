@@ -44,7 +44,7 @@ class Exit(NamedTuple):
         value = narrow(value, frame.facts)
         attributes = value.attributes.items() if isinstance(value, Instance) else ()
         fields = {str(name): narrow(field, frame.facts) for name, field in attributes}
-        return Exit(frame, node, value, fields, frame.facts, frame.run.doubt > 0)
+        return Exit(frame, node, value, fields, frame.facts, frame.run.is_silent)
 
 
 def options_of(value: Val) -> list[Val]:

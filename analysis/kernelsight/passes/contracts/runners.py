@@ -67,7 +67,7 @@ def _defaulting(module: Module, read: ast.Attribute, call: ast.Call) -> Fix | No
     return None
 
 
-def _observe_absent(frame: Frame, value: Val, name: str) -> None:
+def observe_absent(frame: Frame, value: Val, name: str) -> None:
     read = frame.node
     if name not in _FIELDS or not frame.function or not isinstance(read, ast.Attribute):
         return
@@ -86,7 +86,7 @@ def _observe_absent(frame: Frame, value: Val, name: str) -> None:
         _report(frame, frame.module, read, call, "warning" if present else "error")
 
 
-def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
     """A result that is built with the wrong fields, or is run as if it were the module in it."""
     if isinstance(callee, Instance) and _is_fx_result(callee.cls):
         detail = "this calls the result of a pass, not the module in it"
@@ -110,10 +110,6 @@ def absent_from_result(frame: Frame, name: Val) -> Val:
         detail = f"`{name}` is read from the result of a pass, not from the module in it"
         reader.report(Fault("wrong-result-type", detail, advice="Go through its `graph_module`."))
     return Opaque()
-
-
-LIBRARY.absence_observers.append(_observe_absent)
-LIBRARY.call_observers.append(_observe_call)
 
 
 def check_declared_results(frame: Frame, function: Function, subject: Val) -> None:

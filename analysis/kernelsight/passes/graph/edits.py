@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.values import Site
 from kernelsight.sizes import Facts
 
-EDIT = "graph edit"
+EDIT = Topic[Site]("graph edit")
 
 
 def record_edit(frame: Frame) -> None:
     """The operation under way changes what the graph computes."""
     site = frame.user_site()
-    frame.run.note(EDIT, site)
+    frame.run.notes.add(EDIT, site)
     # Where paths meet, only the facts of both are kept, so these say "on every path to here".
     frame.run.facts = frame.facts.knowing((EDIT,), True).knowing((EDIT, site), True)
 
 
 def all_edits(frame: Frame) -> list[Site]:
-    return frame.run.notes.get(EDIT, [])
+    return frame.run.notes[EDIT]
 
 
 def certain_edit(frame: Frame, facts: Facts) -> Site | None:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
@@ -16,7 +17,7 @@ from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.passes.code import ancestors, mentioned_around
 from kernelsight.results import Diagnostic, Related
 
-HISTORY = "graph history"
+HISTORY: Topic[History] = Topic("graph history")
 MOST_NESTING = 3
 
 
@@ -73,14 +74,13 @@ class History:
 
 
 def history_of(frame: Frame) -> History:
-    if HISTORY not in frame.run.notes:
-        frame.run.note(HISTORY, History())
-    history: History = frame.run.notes[HISTORY][0]
-    return history
+    if not has_history(frame):
+        frame.run.notes.add(HISTORY, History())
+    return frame.run.notes[HISTORY][0]
 
 
 def has_history(frame: Frame) -> bool:
-    return HISTORY in frame.run.notes
+    return bool(frame.run.notes[HISTORY])
 
 
 def holder_of(frame: Frame, value: Val) -> Holder | None:
@@ -124,17 +124,17 @@ def report_in_helper(frame: Frame, fault: Fault, node: ast.AST | None = None) ->
 
     For faults that follow from what a value is, whichever way the branch was chosen.
     """
-    run, doubt = frame.run, frame.run.doubt
+    run, enclosing = frame.run, frame.run.enclosing
     if (
-        doubt
+        enclosing
         and all(map(_is_plain_helper, frame.stack()))
         and not mentioned_around(frame, "isinstance", "hasattr")
     ):
-        run.doubt = 0
+        run.enclosing = ()
     try:
         frame.report(fault, node)
     finally:
-        run.doubt = doubt
+        run.enclosing = enclosing
 
 
 def _is_plain_helper(frame: Frame) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
@@ -103,6 +102,3 @@ def _copied_first(frame: Frame, holder: Holder) -> Fix | None:
     source = Site(frame.module, assignment.value)
     kind = "dict" if holder.field == "kwargs" and not holder.depth else "list"
     return source.fix(f"Copy it with `{kind}`", f"{kind}({source.text})", safe=False)
-
-
-LIBRARY.mutation_observers.append(check_mutation)

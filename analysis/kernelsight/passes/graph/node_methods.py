@@ -6,7 +6,6 @@ import ast
 from functools import partial
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Native, Repeat, Val
 from kernelsight.passes.code import last_name
@@ -107,7 +106,7 @@ def field_read(frame: Frame, node: Val, name: str, value: Val) -> None:
             check_iteration(frame, frame.site)
 
 
-def _presume(frame: Frame, unknown: Opaque, name: str) -> Val:
+def presume(frame: Frame, unknown: Opaque, name: str) -> Val:
     if name not in _TELLING:
         return NotImplemented
     if name == "target":
@@ -134,12 +133,6 @@ def _presume(frame: Frame, unknown: Opaque, name: str) -> Val:
     return NotImplemented
 
 
-def _watch_attribute(frame: Frame, unknown: Opaque, name: str) -> Val:
+def watch_attribute(frame: Frame, unknown: Opaque, name: str) -> None:
     if has_history(frame):
         check_node_attribute(frame, unknown, name)
-    return NotImplemented
-
-
-LIBRARY.presumptions.append(_presume)
-# Ahead of the presumption that whatever has a `shape` is a tensor.
-LIBRARY.presumptions.insert(0, _watch_attribute)

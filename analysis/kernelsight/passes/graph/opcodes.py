@@ -6,7 +6,6 @@ import ast
 from difflib import get_close_matches
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
@@ -29,7 +28,7 @@ class Opcode(Opaque):
         return NotImplemented
 
 
-def _observe_comparison(frame: Frame, test: ast.cmpop, left: Val, right: Val) -> Val:
+def observe_comparison(frame: Frame, test: ast.cmpop, left: Val, right: Val) -> Val:
     """`op` and `target` taken for each other."""
     if isinstance(test, ast.Eq | ast.NotEq | ast.Is | ast.IsNot):
         for field, other in ((left, right), (right, left)):
@@ -86,4 +85,3 @@ def _beside(frame: Frame, written: str, constants: list[ast.Constant] | None) ->
 
 
 # Ahead of the observer that answers comparisons with operators.
-LIBRARY.comparison_observers.insert(0, _observe_comparison)

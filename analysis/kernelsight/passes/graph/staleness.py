@@ -6,7 +6,6 @@ import ast
 
 from kernelsight.interpreter.core.choices import narrow
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.passes.code import ancestors, enclosing
@@ -31,7 +30,7 @@ def recompiled(frame: Frame, graph: Val) -> None:
         del history.left_stale[graph]
 
 
-def _observe_return(frame: Frame, node: ast.Return, value: Val) -> None:
+def observe_return(frame: Frame, node: ast.Return, value: Val) -> None:
     """A `recompile()` further down the function does nothing for the path that leaves here."""
     if has_history(frame) and (history := history_of(frame)).stale and not enclosing(frame.site, ast.Try):
         for graph, edit in history.stale.items():
@@ -58,6 +57,3 @@ def check_fresh(frame: Frame, graph: Val) -> None:
     related = note_at(frame.site, "the old code is run here") + note_at(edit, "the graph is edited here")
     detail = "the module is run after its graph was edited, with no `recompile()` in between"
     report_at(frame, Fault("missing-recompile", detail, "warning", related=related, fix=fix), edit)
-
-
-LIBRARY.return_observers.append(_observe_return)

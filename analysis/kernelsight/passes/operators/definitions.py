@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.notes import Topic
 from kernelsight.passes.code import file_of, last_name, nodes_in
 from kernelsight.passes.operators.schemas import Schema, overloads_of, parse_schema, table_version
 from kernelsight.passes.operators.values import Operator
@@ -21,7 +22,7 @@ Definitions = dict[tuple[str, str], dict[str, Schema | None]]
 """By namespace and operator, the overloads. `custom_op` gives a name, but no schema to read."""
 
 DEFINES = re.compile(r"\b(?:define|custom_op|triton_op|bind_pattern_to_op)\(")
-NEIGHBOURS = "files that define operators"
+NEIGHBOURS = Topic[dict[Module, list[Module]]]("files that define operators")
 _QUALIFIED = re.compile(r"(\w+)::(\w+)(?:\.(\w+))?")
 
 
@@ -89,7 +90,9 @@ def _defining_neighbours(frame: Frame) -> list[Module]:
     """Of the files that the one under way imports, and of that file itself, those that define operators."""
     if frame.run.module:
         frame.run.program.project_readers.add(frame.run.module)
-    module, kept = frame.module, frame.run.notes.setdefault(NEIGHBOURS, [{}])[0]
+    if not frame.run.notes[NEIGHBOURS]:
+        frame.run.notes.add(NEIGHBOURS, {})
+    module, kept = frame.module, frame.run.notes[NEIGHBOURS][0]
     if module not in kept:
         imported = filter(None, _imported(frame.run.program.index, module))
         kept[module] = list(filter(_has_definitions, dict.fromkeys([*imported, module])))

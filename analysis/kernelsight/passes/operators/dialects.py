@@ -51,7 +51,7 @@ def check_emitted_dialect(frame: Frame, emitted: Operator) -> None:
     frame.report(Fault("dialect-mismatch", detail, "warning", advice=advice, fix=fix))
 
 
-def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
     name = last_name(node.func)
     if name == "transform" and arguments.positional:
         _applied(frame, table_items(frame, arguments.positional[0]), "edge")
@@ -82,7 +82,7 @@ def _applied(frame: Frame, passes: list[Val], dialect: OperatorDialect) -> None:
     for each in passes:
         if isinstance(each, Instance | Function):
             note = frame.site.note(f"the pass is given {_TITLES[dialect]} graph here")
-            frame.run.note(APPLIED, (each.cls if isinstance(each, Instance) else each, dialect, note))
+            frame.run.notes.add(APPLIED, (each.cls if isinstance(each, Instance) else each, dialect, note))
 
 
 def check_applied_passes(frame: Frame, entries: Sequence[Noted]) -> None:
@@ -149,6 +149,3 @@ def _check_dim_order(frame: Frame, uses: list[Use], applied: Related) -> None:
                 frame.report(
                     Fault("dialect-mismatch", detail, "warning", advice=advice, related=[applied], fix=fix)
                 )
-
-
-LIBRARY.call_observers.append(_observe_call)

@@ -7,7 +7,6 @@ import re
 from difflib import get_close_matches
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Native, Site, Val
@@ -40,7 +39,7 @@ _LATER_EDITS = ("insert_arg", "update_kwarg")
 _OPEN_INT_LIST = re.compile(r"(?:Sym)?[iI]nt\[\]\??")
 
 
-def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
     if type(callee) is Operator:
         _check_call(frame, node, callee, arguments)
     elif (method := _method_name(node, callee)) in _MAKERS:
@@ -101,7 +100,7 @@ def _method_name(node: ast.Call, callee: Val) -> str:
 def note_emitted(frame: Frame, target: Val) -> None:
     """A node is given this target."""
     if isinstance(target, Operator):
-        frame.run.note(EMITTED, Use(frame.site, target))
+        frame.run.notes.add(EMITTED, Use(frame.site, target))
         check_emitted_dialect(frame, target)
 
 
@@ -141,7 +140,7 @@ def check_retargeted(frame: Frame, node: Opaque) -> None:
         args = node.attribute(frame, "args")
     if call := _call_of(frame, {"args": args}, operator):
         call.open = any(each.attr == "kwargs" for each in edits) or _has_keywords(frame, node, operator)
-        if operator.schema and not frame.run.doubt and (misfit := _misfit(frame, operator.schema, call)):
+        if operator.schema and not frame.run.is_silent and (misfit := _misfit(frame, operator.schema, call)):
             detail, advice = f"`{operator.label}` {misfit}", f"Its schema is `{operator.schema.text}`."
             fault = Fault("operator-arguments", detail, "warning", advice=advice)
             report_unless_repaired(frame, fault, frame.site, ("inputs", node))
@@ -207,7 +206,7 @@ def _completes_a_node(node: ast.Attribute) -> bool:
 
 
 def _check_call(frame: Frame, node: ast.AST, operator: Operator, call: Arguments) -> None:
-    if frame.run.module is None or frame.run.doubt or not operator.overload:
+    if frame.run.module is None or frame.run.is_silent or not operator.overload:
         return
     schema, age = schema_of(frame, operator), table_age(frame, operator.namespace)
     if schema is None or schema.is_variadic:
@@ -262,6 +261,3 @@ def _renaming(frame: Frame, node: ast.AST, schema: Schema, call: Arguments) -> F
         if wrong and (is_key or (isinstance(part, ast.keyword) and part.arg == wrong)):
             return site.fix(f"Rename to `{close[0]}`", site.text.replace(wrong, close[0], 1), safe=False)
     return None
-
-
-LIBRARY.call_observers.append(_observe_call)

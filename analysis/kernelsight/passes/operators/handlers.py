@@ -8,18 +8,24 @@ from functools import partial
 from kernelsight.interpreter.core.branching import explore
 from kernelsight.interpreter.core.conditions import decide
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.operations import call
 from kernelsight.interpreter.core.values import Arguments, Val
+from kernelsight.interpreter.objects.containers import Dict
 from kernelsight.interpreter.objects.functions import Bound, Function
 from kernelsight.passes.operators.values import Operator
 
-LOOKUPS = "tables looked up by a target"
+LOOKUPS = Topic[tuple[Dict, Val]]("tables looked up by a target")
 MOST_HANDLERS = 12
 
 
-def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
-    if LOOKUPS not in frame.run.notes or frame.run.doubt or not frame.trusted or frame.run.on_call:
+def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+    if (
+        not frame.run.notes[LOOKUPS]
+        or frame.run.is_silent
+        or not frame.is_entry
+        or not frame.run.policy.checks_passes
+    ):
         return
     table, target = frame.run.notes[LOOKUPS][-1]
     callee = frame.force(callee)
@@ -30,6 +36,3 @@ def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Argument
         if decide(is_this, frame.facts) is None:
             explore(frame, is_this, partial(call, frame, handler, arguments))
             frame.node = node
-
-
-LIBRARY.call_observers.append(_observe_call)

@@ -7,7 +7,7 @@ import re
 
 from kernelsight.interpreter.core.conditions import Condition, negate
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY, External
+from kernelsight.interpreter.core.library import External
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Repeat, Site, Val
@@ -23,7 +23,7 @@ _TESTS = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
 _FUNCTION_MODULES = ("torch", "torch.nn.functional")
 
 
-def _observe_comparison(frame: Frame, test: ast.cmpop, left: Val, right: Val) -> Val:
+def observe_comparison(frame: Frame, test: ast.cmpop, left: Val, right: Val) -> Val:
     if isinstance(test, _TESTS):
         target, operator = (right, left) if isinstance(left, External) else (left, right)
         _check_other_kinds(frame, target, operator)
@@ -67,7 +67,7 @@ def matched(frame: Frame, items: list[Val]) -> None:
     # Beside `torch.add`, the graph is one that symbolic tracing made, which keeps packets.
     is_traced = any(type(each) is External and each.name.startswith("torch.") for each in items)
     for operator in operators:
-        frame.run.note(MATCHED, Use(frame.site, operator))
+        frame.run.notes.add(MATCHED, Use(frame.site, operator))
         if (
             operator.overload is None
             and not is_traced
@@ -143,6 +143,3 @@ def _may_be_a_target(frame: Frame, packet: Operator, is_in_table: bool) -> bool:
 
 def _traces(text: str) -> bool:
     return any(word in text for word in ("symbolic_trace", "torch.compile", "_dynamo"))
-
-
-LIBRARY.comparison_observers.append(_observe_comparison)

@@ -9,23 +9,24 @@ from collections.abc import Iterable
 
 from kernelsight.interpreter.core.conditions import Truth
 from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.passes.operators.values import Operator
 
-HOLDERS = "holders of a target"
+HOLDERS = Topic[Opaque]("holders of a target")
 _GIVEN = "operators()"
 Operators = frozenset[Operator]
 
 
 def watch(frame: Frame, holder: Opaque) -> None:
     if all(each is not holder for each in holders(frame)):
-        frame.run.note(HOLDERS, holder)
+        frame.run.notes.add(HOLDERS, holder)
 
 
 def holders(frame: Frame) -> list[Opaque]:
-    return frame.run.notes.get(HOLDERS, [])
+    return frame.run.notes[HOLDERS]
 
 
 def holder_of(frame: Frame, value: Val, part: str) -> Opaque | None:

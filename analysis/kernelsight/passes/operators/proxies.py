@@ -56,7 +56,7 @@ class Proxy(Opaque):
             detail = f"`{owner}` is a ProxyValue here, and only a Node has `{name}`"
             advice = f"Use `{owner}.to_tensor()` for its value, or `{owner}.node` for the new node."
             fault = Fault("node-or-proxy", detail, advice=advice, fix=fix)
-            if frame.run.doubt:
+            if frame.run.is_silent:
                 report_in_helper(frame, fault)
             raise fault
         is_misread = name in _TENSOR_ONLY and self.is_tensor and not mentioned_around(frame, *_PROBES)
@@ -198,7 +198,7 @@ def bind_hook(
             frame.node = caller
 
 
-def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
     match node.func:
         case ast.Attribute(value=owner, attr=name) if name in _PROXY_ONLY:
             # A node's arguments are nodes too.
@@ -212,18 +212,16 @@ def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Argument
                 frame.report(Fault("node-or-proxy", detail, advice=f"Its value is `{read}`.", fix=fix), node)
 
 
-def _emitted(frame: Frame, callee: Val, arguments: Arguments) -> Val:
+def emitted(frame: Frame, callee: Val, arguments: Arguments) -> Val:
     """What ExportPass's own `call_operator` returns, which its source hides behind a tracer."""
     if (
         type(callee) is not Bound
         or getattr(callee.function, "name", None) not in _EMITTERS
-        or frame.run.on_call
+        or not frame.run.policy.checks_passes
     ):
         return NotImplemented
     module = callee.function.module
-    if frame.run.program.concrete or not (
-        LIBRARY.is_stub(module) or module.name == "executorch.exir.pass_base"
-    ):
+    if not (LIBRARY.is_stub(module) or module.name == "executorch.exir.pass_base"):
         return NotImplemented
     result = Proxy(None)
     operator = frame.force(arguments.positional[0]) if arguments.positional else None
@@ -233,7 +231,3 @@ def _emitted(frame: Frame, callee: Val, arguments: Arguments) -> Val:
         detail = "`call_operator` takes `op, args, kwargs, meta` in that order, but is given `meta` too early"
         frame.report(Fault("hook-signature", detail, advice="Give `meta` last."))
     return result
-
-
-LIBRARY.call_observers.append(_observe_call)
-LIBRARY.interceptors.append(_emitted)

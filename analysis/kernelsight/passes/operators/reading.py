@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from kernelsight.interpreter.core.conditions import compare_sizes, decide, unknown_truth
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY, Method
+from kernelsight.interpreter.core.library import Method
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Repeat, Site, Val
@@ -34,7 +34,7 @@ def _schemas(frame: Frame, holder: Opaque) -> list[Schema]:
     return known if len(known) == len(schemas) else []
 
 
-def _observe_subscript(frame: Frame, node: ast.Subscript, owner: Val, index: Val) -> None:
+def observe_subscript(frame: Frame, node: ast.Subscript, owner: Val, index: Val) -> None:
     if not holders(frame):
         return
     if isinstance(owner, Dict):
@@ -111,7 +111,7 @@ def _is_looked_at(frame: Frame, read: ast.Subscript, name: str) -> bool:
     return any(last_name(part) == last_name(read.value) and part is not read.value for part in tests)
 
 
-def _observe_comparison(frame: Frame, test: ast.cmpop, left: Val, right: Val) -> Val:
+def observe_comparison(frame: Frame, test: ast.cmpop, left: Val, right: Val) -> Val:
     """`"dim" in kwargs`, written out: a helper that is given the name looks in both places."""
     match frame.node:
         case ast.Compare(ast.Constant(str(name)), [ast.In() | ast.NotIn()], [kwargs]) as node:
@@ -122,7 +122,7 @@ def _observe_comparison(frame: Frame, test: ast.cmpop, left: Val, right: Val) ->
     return NotImplemented
 
 
-def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
     if holders(frame) and isinstance(node.func, ast.Attribute) and node.func.attr == "get" and node.args:
         name = arguments.positional[0] if arguments.positional else None
         if type(callee) is Method and isinstance(callee.receiver, Dict):
@@ -137,10 +137,10 @@ def _check_lookup(frame: Frame, table: Dict, key: Val) -> None:
     if holder and not possible_operators(frame, holder):
         matched(frame, table_items(frame, table))
     if holder:
-        frame.run.note(LOOKUPS, (table, key))
+        frame.run.notes.add(LOOKUPS, (table, key))
 
 
-def _observe_unpacking(frame: Frame, target: ast.Tuple | ast.List, value: Val) -> None:
+def observe_unpacking(frame: Frame, target: ast.Tuple | ast.List, value: Val) -> None:
     holder = holder_of(frame, value, "args") if isinstance(value, Opaque) else None
     if holder is None or any(isinstance(each, ast.Starred) for each in target.elts):
         return
@@ -232,7 +232,7 @@ def _has_string(frame: Frame, name: str) -> bool:
 def _check_position(frame: Frame, node: ast.Subscript, args: Val, index: int, schemas: list[Schema]) -> None:
     meanings = tuple((each, each.arguments[index]) for each in schemas if index < len(each.arguments))
     if meanings:
-        frame.run.note(READ, ArgumentRead(frame.site, meanings))
+        frame.run.notes.add(READ, ArgumentRead(frame.site, meanings))
     absent = _too_few(frame, args, index)
     if all(index >= len(each.positional) for each in schemas):
         _report_beyond(frame, node, index, schemas[0], is_guarded=index not in absent)
@@ -326,9 +326,3 @@ def _positional_fix(
         return None
     read = f"({args}[{index}] if len({args}) > {index} else {default})" if default else f"{args}[{index}]"
     return Site(frame.module, node).fix(f"Read `{args}[{index}]`", read)
-
-
-LIBRARY.subscript_observers.append(_observe_subscript)
-LIBRARY.comparison_observers.append(_observe_comparison)
-LIBRARY.unpacking_observers.append(_observe_unpacking)
-LIBRARY.call_observers.append(_observe_call)

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
+from kernelsight.interpreter.core.notes import Note, Notes, Topic
 from kernelsight.interpreter.core.values import Site
+from kernelsight.interpreter.objects.classes import Class
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.operators.schemas import Argument, Schema
-from kernelsight.passes.operators.values import Operator
+from kernelsight.passes.operators.values import Operator, OperatorDialect
+from kernelsight.results import Related
 
-MATCHED, EMITTED, READ = "operator matched", "operator emitted", "operator argument"
-APPLIED = "pass applied"
+MATCHED: Topic[Use] = Topic("operator matched")
+EMITTED: Topic[Use] = Topic("operator emitted")
+READ: Topic[ArgumentRead] = Topic("operator argument")
+APPLIED = Topic[tuple[Class | Function, OperatorDialect, Related]]("pass applied")
 
 
 class Noted(Protocol):
     """An entry of an analysis."""
 
     @property
-    def notes(self) -> dict[str, list[Any]]: ...
+    def notes(self) -> Notes: ...
 
 
 class Use(NamedTuple):
@@ -32,8 +38,8 @@ class ArgumentRead(NamedTuple):
     """One for each operator that the node may be here."""
 
 
-def notes_of(entries: Iterable[Noted], kind: str) -> list[Any]:
-    return [note for entry in entries for note in entry.notes.get(kind, ())]
+def notes_of(entries: Iterable[Noted], topic: Topic[Note]) -> list[Note]:
+    return [note for entry in entries for note in entry.notes[topic]]
 
 
 def matched_operators(entries: Iterable[Noted]) -> list[Operator]:

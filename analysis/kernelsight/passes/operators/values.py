@@ -91,7 +91,7 @@ def operator_value(dialect: OperatorDialect, namespace: str, operator: str, over
 _NAMESPACES: dict[str, Namespace] = {}
 
 
-def _named(frame: Frame, name: str) -> Val:
+def named(frame: Frame, name: str) -> Val:
     for dialect, root in _ROOTS.items():
         if name.startswith(root):
             namespace, *rest = name.removeprefix(root).split(".")
@@ -104,5 +104,4 @@ def _named(frame: Frame, name: str) -> Val:
     return NotImplemented
 
 
-LIBRARY.namespaces["torch"] = LIBRARY.namespaces["executorch"] = _named
 LIBRARY.replaced["ops"] = EXIR_OPS

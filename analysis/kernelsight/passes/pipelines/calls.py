@@ -46,7 +46,7 @@ _WATCHED = frozenset({Class, Instance, Function, Bound, External, Method, Opaque
 def observe_call(frame: Frame, callee: Val, arguments: Arguments) -> Val:
     """Gives the result where ExecuTorch's own source would only hide it, and otherwise `NotImplemented`."""
     kind = type(callee)
-    if kind not in _WATCHED or frame.run.on_call or frame.run.program.concrete:
+    if kind not in _WATCHED or not frame.run.policy.checks_passes:
         return NotImplemented
     if kind is Opaque:
         is_transform = _is_unknown_managers_transform(frame, arguments)
@@ -242,6 +242,3 @@ def _check_application(frame: Frame, each: Instance, arguments: Arguments) -> No
             written_argument(frame.node, 0),
             ".graph_module",
         )
-
-
-LIBRARY.interceptors.append(observe_call)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val
@@ -38,10 +37,7 @@ def check_kept(frame: Frame, what: str, original: ast.expr | None, field: str = 
     frame.report(Fault("discarded-result", detail, "warning", fix=fix), call)
 
 
-def _observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
     match node.func:
         case ast.Attribute(program, "run_decompositions") if isinstance(peek(frame, program), Opaque):
             check_kept(frame, "`run_decompositions`", program)
-
-
-LIBRARY.call_observers.append(_observe_call)

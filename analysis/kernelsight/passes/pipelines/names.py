@@ -9,7 +9,7 @@ import re
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.journal import UNBOUND
 from kernelsight.interpreter.core.operations import attribute
-from kernelsight.interpreter.core.program import STATEMENT_STEPS, ModuleValue, Program
+from kernelsight.interpreter.core.program import ModuleValue, Program
 from kernelsight.interpreter.core.run import Run
 from kernelsight.interpreter.core.values import Val
 from kernelsight.passes.pipelines.syntax import syntax_of
@@ -26,7 +26,7 @@ class Names:
         self.program = program
         self.module = module
         self.syntax = syntax_of(module)
-        self.frame = program.top_frame(Run(program, module, STATEMENT_STEPS), module)
+        self.frame = program.top_frame(Run(program, module, program.policy.statement_steps), module)
 
     def value(self, node: ast.expr) -> Val:
         return self.program.quietly(self.frame, lambda frame: frame.force(self._value(frame, node)))

@@ -9,7 +9,7 @@ from itertools import islice
 from kernelsight.checking.explorer import Explorer
 from kernelsight.cost.holdings import Holdings
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.core.policy import CONCRETE
 from kernelsight.interpreter.core.run import RecordedValue
 from kernelsight.interpreter.core.signals import OutOfSteps, Raised
 from kernelsight.interpreter.core.unknowns import Opaque
@@ -63,8 +63,7 @@ class Rehearsal:
         path = layer.origins.home.path.with_name("<reproducer>.py")
         self._module = Module("reproducer", path, text=layer.found.text + _SURROUNDINGS)
         # A program of its own, so that the analyser keeps nothing of a module that is in no file.
-        program = Program(analyser.index, analyser.program.python)
-        program.concrete = True
+        program = analyser.program.with_policy(CONCRETE)
         self._explorer = Explorer(program, self._module, record=False)
         self._consumers = dict(_consumers(self._module.file.tree))
         self._models: dict[str, tuple[Frame, Trouble | None]] = {}

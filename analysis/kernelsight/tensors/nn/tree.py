@@ -169,7 +169,7 @@ def _any_parameters(frame: Frame, module: Val) -> Repeat:
 
 def _named_parameters(frame: Frame, module: Val) -> list[tuple[Val, Val]]:
     """Only a cost report, which must know what is frozen, is worth going through them one by one."""
-    walked = list(_walk(frame, module, "", set())) if frame.run.counts_cost else []
+    walked = list(_walk(frame, module, "", set())) if frame.run.policy.counts_cost else []
     found: dict[int, tuple[Val, Val]] = {}
     for path, each in walked:
         for name, own in _own_parameters(frame, each) if isinstance(each, Instance) else ():

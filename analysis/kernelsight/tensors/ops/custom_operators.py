@@ -115,7 +115,6 @@ def call_by_name(frame: Frame, dotted: str, arguments: Arguments) -> Val:
     return NotImplemented
 
 
-LIBRARY.families["torch.ops."] = call_by_name
 LIBRARY.function("torch.library.get_ctx")(lambda frame: LIBRARY.external("torch.library.FakeContext"))
 
 

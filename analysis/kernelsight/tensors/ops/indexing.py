@@ -218,6 +218,6 @@ def unbind(call: Call, input: Val, dim: Val = 0) -> tuple[Val, ...]:
     if not shape:
         raise Undecided
     count = size_at(shape, axis)
-    if isinstance(count, int) and count <= (MOST_ITEMS if call.frame.run.program.concrete else MOST_ROWS):
+    if isinstance(count, int) and count <= (MOST_ITEMS if call.frame.run.policy.unrolls_rows else MOST_ROWS):
         return tuple(narrowed(call, tensor, shape, axis, None) for _ in range(count))
     return (Repeat(narrowed(call, tensor, shape, axis, None), count),)

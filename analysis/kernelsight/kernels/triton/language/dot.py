@@ -64,10 +64,10 @@ def dot(
         raise Fault("dot-shape-mismatch", detail, advice="Give the accumulator the shape of the product.")
     _count(frame, "dot", shape, left.shape[-1], left)
     execution, result = execution_of(frame), Block(shape, dtype)
-    if execution.launched and execution.active is True and not frame.run.doubt:
+    if execution.launched and execution.active is True and not frame.run.is_silent:
         allows_tf32 = input_precision in (None, "tf32") and allow_tf32 in (None, True)
         execution.products.append(Product(left, right, allows_tf32, execution.place, frame.site))
-    if not frame.run.doubt:
+    if not frame.run.is_silent:
         execution.reductions += [
             Reduction("sum", LANES[:1], left.shape, test, value, False, execution.place, frame.site)
             for test, value in inner_terms(left, right).items()

@@ -208,7 +208,7 @@ def swizzle(frame: Frame, i: Val, j: Val, size_i: Val, size_j: Val, size_g: Val)
     )
 
 
-def _libdevice(frame: Frame, name: str) -> Val:
+def libdevice(frame: Frame, name: str) -> Val:
     """Each function of libdevice is elementwise; most give their operand's type, but not all."""
     function = name.removeprefix(_LIBDEVICE)
     if function == name or "." in function:
@@ -222,6 +222,3 @@ def _libdevice(frame: Frame, name: str) -> Val:
 
         LIBRARY.rules[name] = in_kernel(rule)
     return LIBRARY.external(name)
-
-
-LIBRARY.namespaces["triton"] = _libdevice

@@ -36,7 +36,7 @@ def record(
     element = buffer.element.resolved(frame) if buffer else DType(None)
     check_supported(frame, element)
     offset = None if buffer is None or pointers.index is None else pointers.index - buffer.address
-    certain = not frame.run.doubt
+    certain = not frame.run.is_silent
     where = execution.place, frame.site, frame.facts
     access = Access(
         kind, buffer, offset, shape, mask, *where, certain, by_descriptor, is_repeatable, pointers
@@ -56,7 +56,7 @@ def record(
 
 
 def _pointers(frame: Frame, pointer: Val, user: str) -> Block:
-    if pointer is None and not frame.run.assumes_defaults:
+    if pointer is None and not frame.facts.assumed:
         raise Fault(
             "block-dtype", f"{user} is given None as its pointer", advice="Use it only where it is given."
         )

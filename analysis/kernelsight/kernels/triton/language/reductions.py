@@ -48,7 +48,7 @@ def _reduced_shape(frame: Frame, name: str, block: Block, axis: Val, keep_dims: 
 
 
 def _note_padding(frame: Frame, name: str, block: Block, axis: Val) -> None:
-    if not block.shape or frame.run.doubt:
+    if not block.shape or frame.run.is_silent:
         return
     execution, rank = execution_of(frame), len(block.shape)
     lanes = LANES[:rank] if axis is None else LANES[rank - 1 - axis % rank :][:1] if type(axis) is int else ()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
-from kernelsight.sizes import Dim, Rest, Shape, show_shape
+from kernelsight.sizes import Dim, Rest, Shape, default_of, show_shape
 from kernelsight.tensors.agreement import agree, agree_shapes, is_vague
 from kernelsight.tensors.axes import locate, ranked, replaced
 from kernelsight.tensors.broadcasting import broadcast
@@ -29,8 +29,11 @@ def _reduced(
     """`each` is the shape with `reduction="none"`. `options` may hold the old `reduce` flag."""
     if options.get("reduce") is not None:
         reduction = {True: "mean", False: "none", None: None}[flag(call, options["reduce"])]
-    if isinstance(reduction, Opaque) and type(reduction.default) is str:
-        call.frame.run.assumes_defaults = True
+    if (
+        isinstance(reduction, Opaque)
+        and type(reduction.default) is str
+        and call.frame.presume(default_of(reduction.name or "reduction", repr(reduction.default)))
+    ):
         reduction = reduction.default
     shape = each if reduction == "none" else () if type(reduction) is str else (Rest(),)
     return call.result(shape, dtype, *reads, flops=flops)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import decide
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.truth import truth_of
 from kernelsight.interpreter.core.unknowns import Opaque
@@ -74,11 +73,8 @@ def images(call: Call, tensor: Tensor, axes: int) -> Images:
     return Images(dims[: -axes - 1], dims[-axes - 1], dims[-axes:])
 
 
-def _follows_from_a_doubtful_batch(frame: Frame, fault: Fault) -> bool:
+def follows_from_a_doubtful_batch(frame: Frame, fault: Fault) -> bool:
     return fault.rule in ("rank-mismatch", "channel-mismatch") and _MAY_BE_ONE_SAMPLE in frame.facts.known
-
-
-LIBRARY.excuses.append(_follows_from_a_doubtful_batch)
 
 
 class Window(NamedTuple):

@@ -1,0 +1,43 @@
+"""Finds which of the guesses on its path a finding really needs, by reading its definition without them.
+
+A default such as `bias=True` is a plain constant, which cannot say where it came from. Findings are rare, so
+asking again is cheaper than following every constant.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from kernelsight.results import Diagnostic
+from kernelsight.sizes import Assumption
+
+MOST_READINGS = 12
+
+Reader = Callable[[frozenset[Assumption]], Sequence[Diagnostic]]
+"""Reads the definition with some guesses withheld."""
+
+
+def discharged(
+    diagnostics: Sequence[Diagnostic], grounds: Mapping[Diagnostic, tuple[Assumption, ...]], read: Reader
+) -> list[Diagnostic]:
+    """Each finding as it comes out with the fewest guesses. `grounds` has those that it was found under."""
+    readings: dict[frozenset[Assumption], Sequence[Diagnostic]] = {}
+
+    def without(withheld: frozenset[Assumption], found: Diagnostic) -> Diagnostic | None:
+        if withheld not in readings and len(readings) < MOST_READINGS:
+            readings[withheld] = read(withheld)
+        twins = (
+            each for each in readings.get(withheld, ()) if (each.span, each.rule) == (found.span, found.rule)
+        )
+        return next(twins, None)
+
+    def simplest(found: Diagnostic) -> Diagnostic:
+        withheld: frozenset[Assumption] = frozenset()
+        groups = [grounds[found]] if found in grounds else []
+        while groups:
+            group = groups.pop()
+            if twin := without(withheld.union(group), found):
+                withheld, found = withheld.union(group), twin
+            elif half := len(group) // 2:
+                groups += group[half:], group[:half]
+        return found
+
+    return [*map(simplest, diagnostics)]

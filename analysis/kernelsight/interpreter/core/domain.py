@@ -1,0 +1,115 @@
+"""How a library's semantics join the interpreter's. A program is given an explicit list of domains."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from kernelsight.interpreter.core.values import Arguments, Val
+from kernelsight.sizes import Assumption
+from kernelsight.source.module import Module
+
+if TYPE_CHECKING:
+    from kernelsight.interpreter.core.frame import Frame
+    from kernelsight.interpreter.core.signals import Fault
+    from kernelsight.interpreter.core.unknowns import Opaque
+    from kernelsight.interpreter.objects.classes import Class
+    from kernelsight.interpreter.objects.functions import Function
+
+Hook = TypeVar("Hook", bound=Callable[..., object])
+
+
+class Domain:
+    """Methods named `on_` only watch. The others may answer, and give `NotImplemented` to leave it open."""
+
+    def concerns(self, module: Module) -> bool:
+        """Whether it takes part in checking this file."""
+        return True
+
+    def on_call(self, frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+        """A written call is about to be made."""
+
+    def on_entry(self, caller: Frame, function: Function, values: dict[str, Val]) -> None:
+        """A body is about to be read, with these values for its parameters."""
+
+    def on_return(self, frame: Frame, node: ast.Return, value: Val) -> None:
+        pass
+
+    def on_instantiation(self, frame: Frame, cls: Class) -> None:
+        pass
+
+    def on_annotation(self, frame: Frame, node: ast.AnnAssign, value: Val) -> None:
+        pass
+
+    def on_subscript(self, frame: Frame, node: ast.Subscript, owner: Val, index: Val) -> None:
+        pass
+
+    def on_unpacking(self, frame: Frame, target: ast.Tuple | ast.List, value: Val) -> None:
+        pass
+
+    def on_unknown_attribute(self, frame: Frame, unknown: Opaque, name: str) -> None:
+        pass
+
+    def on_absent_attribute(self, frame: Frame, owner: Val, name: str) -> None:
+        """An attribute is read from None, or from a `Choice`."""
+
+    def on_tuple_misuse(self, frame: Frame, items: tuple[Val, ...], use: Val) -> None:
+        """`use` is an attribute's name or an index that no tuple takes."""
+
+    def on_mutation(self, frame: Frame, unknown: Opaque, how: str, operand: Val) -> None:
+        """An unknown is changed in place. `how` is an operator's name, such as `setitem` or `add`."""
+
+    def call(self, frame: Frame, callee: Val, arguments: Arguments) -> Val:
+        """The result of any call, in place of making it."""
+        return NotImplemented
+
+    def call_by_name(self, frame: Frame, name: str, arguments: Arguments) -> Val:
+        """The result of calling a dotted name that has no rule."""
+        return NotImplemented
+
+    def named(self, frame: Frame, name: str) -> Val:
+        """What a dotted name stands for, if the library's tables do not say."""
+        return NotImplemented
+
+    def compare(self, frame: Frame, operator: ast.cmpop, left: Val, right: Val) -> Val:
+        return NotImplemented
+
+    def presume(self, frame: Frame, unknown: Opaque, name: str) -> Val:
+        """An attribute that shows an unknown to be of this domain, as `shape` shows a tensor."""
+        return NotImplemented
+
+    def summarise(self, frame: Frame, entries: Sequence[Callable[[Frame], Val]]) -> Val:
+        """One value that stands for every entry of a table."""
+        return NotImplemented
+
+    def assumptions(self, frame: Frame, fault: Fault) -> Iterable[Assumption]:
+        """What else has to be granted for a fault to happen here."""
+        return ()
+
+
+class Hooks:
+    """For each method of `Domain`, the domains that define it, so that the others cost nothing."""
+
+    def __init__(self, domains: Sequence[Domain]) -> None:
+        def defined(hooks: Iterable[Hook]) -> list[Hook]:
+            return [hook for hook in hooks if not hook.__qualname__.startswith("Domain.")]
+
+        self.on_call = defined(each.on_call for each in domains)
+        self.on_entry = defined(each.on_entry for each in domains)
+        self.on_return = defined(each.on_return for each in domains)
+        self.on_instantiation = defined(each.on_instantiation for each in domains)
+        self.on_annotation = defined(each.on_annotation for each in domains)
+        self.on_subscript = defined(each.on_subscript for each in domains)
+        self.on_unpacking = defined(each.on_unpacking for each in domains)
+        self.on_unknown_attribute = defined(each.on_unknown_attribute for each in domains)
+        self.on_absent_attribute = defined(each.on_absent_attribute for each in domains)
+        self.on_tuple_misuse = defined(each.on_tuple_misuse for each in domains)
+        self.on_mutation = defined(each.on_mutation for each in domains)
+        self.call = defined(each.call for each in domains)
+        self.call_by_name = defined(each.call_by_name for each in domains)
+        self.named = defined(each.named for each in domains)
+        self.compare = defined(each.compare for each in domains)
+        self.presume = defined(each.presume for each in domains)
+        self.summarise = defined(each.summarise for each in domains)
+        self.assumptions = defined(each.assumptions for each in domains)

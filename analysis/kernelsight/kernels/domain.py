@@ -1,0 +1,22 @@
+"""Where Triton takes part in the reading of plain Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from kernelsight.interpreter.core.domain import Domain
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Val
+from kernelsight.kernels.triton import forks
+from kernelsight.kernels.triton.language import elementwise
+from kernelsight.sizes import Assumed, Assumption
+
+
+class Kernels(Domain):
+    def named(self, frame: Frame, name: str) -> Val:
+        return elementwise.libdevice(frame, name)
+
+    def assumptions(self, frame: Frame, fault: Fault) -> Iterable[Assumption]:
+        if forks.may_be_legal(frame, fault):
+            yield Assumption(Assumed.PLACEHOLDER)
