@@ -11,6 +11,7 @@ from kernelsight.interpreter.core.values import Val, Value
 from kernelsight.interpreter.objects.sequences import forced_items
 from kernelsight.sizes import Dim, Gap, Kind, Rest, Shape, fresh, show_shape
 from kernelsight.tensors.axes import Dims, locate, split_last, with_rank
+from kernelsight.tensors.conventions import is_shape_name
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.fields import Fields
 from kernelsight.tensors.tensor import Tensor, numel, presume_tensor
@@ -24,7 +25,7 @@ def is_sequence(value: Val) -> bool:
 
 def is_one_size(value: Opaque) -> bool:
     """Whether an unknown that may be a size or a whole shape is a size."""
-    if type(value.default) is tuple or (value.name or "").lower().endswith(("shape", "sizes", "dims")):
+    if type(value.default) is tuple or is_shape_name(value.name):
         return False
     return value.scalar or value.used_as_size or value.kind is Kind.PARAMETER
 

@@ -15,6 +15,7 @@ from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.objects.sequences import Items
 from kernelsight.interpreter.syntax.loops import Cycle
 from kernelsight.sizes import Kind, fresh
+from kernelsight.tensors.conventions import is_dtype_name
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.nn.parameters import parameter_like
 from kernelsight.tensors.tensor import Tensor, unknown_tensor
@@ -220,7 +221,7 @@ def convert(frame: Frame, module: Val, *targets: Val) -> None:
     """Give the floating-point tensors of a module the dtype among `targets`, which may also hold devices."""
     dtypes = [each.dtype if isinstance(each, Tensor) else each for each in targets]
     dtype = next((each for each in dtypes if isinstance(each, DType)), None)
-    if dtype is None and any(isinstance(each, Opaque) and "dtype" in (each.name or "") for each in targets):
+    if dtype is None and any(isinstance(each, Opaque) and is_dtype_name(each.name) for each in targets):
         dtype = DType(None, "float")
     if dtype is None:
         return

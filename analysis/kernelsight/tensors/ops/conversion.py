@@ -12,6 +12,7 @@ from kernelsight.sizes import Rest, Shape
 from kernelsight.tensors.axes import UnknownShape
 from kernelsight.tensors.broadcasting import broadcast_into
 from kernelsight.tensors.calls import Call
+from kernelsight.tensors.conventions import is_device_name
 from kernelsight.tensors.dtypes import DTYPES, DType
 from kernelsight.tensors.layout import laid_out_like
 from kernelsight.tensors.registration import operation
@@ -73,7 +74,7 @@ def to(
 
 
 def _is_device(value: Opaque | External) -> bool:
-    return "device" in (value.name or "").lower() or getattr(value, "scalar", False)
+    return is_device_name(value.name) or getattr(value, "scalar", False)
 
 
 @operation("Tensor.type_as")
