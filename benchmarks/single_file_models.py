@@ -1,6 +1,6 @@
 """Compares cost reports of single-file models with `FlopCounterMode` on the meta device.
 
-`model_sources/` holds the models as text, in the format of `tests/models/sources`.
+`model_sources/` holds the models as text, in the format of `tests/tensors/models/sources`.
 """
 
 import argparse
@@ -10,7 +10,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tests"))
 
-from layers.oracle import analysed, models_in, real  # noqa: E402
+from tensors.nn.oracle import analysed, models_in, real  # noqa: E402
 
 LEAST_EXACT = 0.95
 COMPARED = ("outputs", "parameters", "matmul_flops")

@@ -7,8 +7,8 @@ import pytest
 from kernelsight import Workspace
 from kernelsight.cost.numbers import number
 from kernelsight.results import UsageError
-from layers.oracle import analysed, model_file, one_call, real
 from snippets import write_project
+from tensors.nn.oracle import analysed, model_file, one_call, real
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "model.py"
 

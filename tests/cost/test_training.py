@@ -6,7 +6,7 @@ from torch.utils._pytree import tree_leaves
 from torch.utils.flop_counter import FlopCounterMode
 
 from kernelsight import Workspace
-from layers.oracle import analysed, model_file
+from tensors.nn.oracle import analysed, model_file
 
 MODELS = {
     "mlp": (

@@ -9,7 +9,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.common_modules import module_db
 
 from kernelsight.interpreter.core.library import LIBRARY
-from layers.oracle import analysed, one_call, outputs_of, real
+from tensors.nn.oracle import analysed, one_call, outputs_of, real
 
 MOST_SAMPLES = 12
 # The counter has no formula for bilinear. Transformer reads its masks, which the meta device cannot do;

@@ -5,8 +5,8 @@ import warnings
 
 import torch
 
-from layers.oracle import one_call
-from layers.test_torch_samples import LAYERS, NoLiteral, compare, written
+from tensors.nn.oracle import one_call
+from tensors.nn.test_torch_samples import LAYERS, NoLiteral, compare, written
 
 
 def verdict(name, info, sample):

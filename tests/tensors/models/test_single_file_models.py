@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from layers.oracle import assert_exact, models_in
+from tensors.nn.oracle import assert_exact, models_in
 
 MODELS = models_in(Path(__file__).with_name("sources"))
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from layers.oracle import analysed, assert_exact, model_file, one_call, real
+from tensors.nn.oracle import analysed, assert_exact, model_file, one_call, real
 
 RESNET = """
 class Block(nn.Module):

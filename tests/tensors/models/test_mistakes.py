@@ -6,8 +6,8 @@ import numpy
 import pytest
 
 from kernelsight import Workspace
-from layers.oracle import analysed, model_file, real
 from snippets import check
+from tensors.nn.oracle import analysed, model_file, real
 
 # A layer and a body with a blank, a wrong filling for the blank, and a right one. x is [4, 6, 8].
 FAILING = [

@@ -2,8 +2,8 @@
 
 import pytest
 
-from layers.oracle import analysed, one_call, real
 from snippets import check
+from tensors.nn.oracle import analysed, one_call, real
 
 
 def ones(*shape, dtype="float32"):

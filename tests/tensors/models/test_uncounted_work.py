@@ -2,7 +2,7 @@
 
 import pytest
 
-from layers.oracle import IMPORTS, analysed, one_call, real
+from tensors.nn.oracle import IMPORTS, analysed, one_call, real
 
 FAKE_ONLY = """
 torch.library.define("single_file::halve", "(Tensor x) -> Tensor")
