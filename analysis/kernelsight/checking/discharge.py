@@ -7,7 +7,7 @@ asking again is cheaper than following every constant.
 from collections.abc import Callable, Mapping, Sequence
 
 from kernelsight.results import Diagnostic
-from kernelsight.sizes import Assumption
+from kernelsight.sizes import Assumption, Grade, grade
 
 MOST_READINGS = 12
 
@@ -29,9 +29,14 @@ def discharged(
         )
         return next(twins, None)
 
-    def simplest(found: Diagnostic) -> Diagnostic:
-        withheld: frozenset[Assumption] = frozenset()
-        groups = [grounds[found]] if found in grounds else []
+    def simplest(found: Diagnostic) -> Diagnostic | None:
+        guesses = grounds.get(found, ())
+        withheld = frozenset(each for each in guesses if grade([each]) is Grade.SILENT)
+        if withheld:
+            if not (twin := without(withheld, found)):
+                return None
+            found = twin
+        groups = [left] if (left := tuple(each for each in guesses if each not in withheld)) else []
         while groups:
             group = groups.pop()
             if twin := without(withheld.union(group), found):
@@ -40,4 +45,5 @@ def discharged(
                 groups += group[half:], group[:half]
         return found
 
-    return [*map(simplest, diagnostics)]
+    silenced = (found for found, guesses in grounds.items() if grade(guesses) is Grade.SILENT)
+    return [*filter(None, map(simplest, (*diagnostics, *silenced)))]

@@ -64,6 +64,10 @@ class Domain:
         """The result of any call, in place of making it."""
         return NotImplemented
 
+    def construct(self, frame: Frame, cls: Class) -> Val:
+        """What calling a class gives, in place of an instance of it."""
+        return NotImplemented
+
     def call_by_name(self, frame: Frame, name: str, arguments: Arguments) -> Val:
         """The result of calling a dotted name that has no rule."""
         return NotImplemented
@@ -107,6 +111,7 @@ class Hooks:
         self.on_tuple_misuse = defined(each.on_tuple_misuse for each in domains)
         self.on_mutation = defined(each.on_mutation for each in domains)
         self.call = defined(each.call for each in domains)
+        self.construct = defined(each.construct for each in domains)
         self.call_by_name = defined(each.call_by_name for each in domains)
         self.named = defined(each.named for each in domains)
         self.compare = defined(each.compare for each in domains)

@@ -21,6 +21,7 @@ from kernelsight.sizes import Assumption, Facts, Shape
 from kernelsight.source.module import Module
 
 if TYPE_CHECKING:
+    from kernelsight.interpreter.objects.classes import Class
     from kernelsight.interpreter.objects.functions import Function
 
 
@@ -103,7 +104,7 @@ class Frame:
         self.receiver: Val = None
         self.closure: Scope | None = None
         """The scope that a function defined here can see. Module and class bodies are not among those."""
-        self.owner: Val = None
+        self.owner: Class | None = None
         """The class in whose body this code is written."""
         self.prefix = ""
         """The start of the qualified name of what is defined here."""

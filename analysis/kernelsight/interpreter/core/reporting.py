@@ -34,8 +34,10 @@ def report(frame: Frame, fault: Fault, node: ast.AST | None = None) -> None:
     if run.module is None or run.is_discarding:
         return
     assumptions = assumptions_behind(frame, fault)
-    if (level := grade(assumptions)) is Grade.SILENT:
+    presumed = tuple(each for each in assumptions if each in run.presumed)
+    if (level := grade(each for each in assumptions if each not in presumed)) is Grade.SILENT:
         return
+    level = min(level, grade(presumed))
     node = fault.node or node or frame.node
     places = [(outer, node if outer is frame else outer.node) for outer in frame.stack()]
     places = [(outer, at) for outer, at in places if hasattr(at, "lineno")]
@@ -55,9 +57,12 @@ def report(frame: Frame, fault: Fault, node: ast.AST | None = None) -> None:
     message = f"{fault.detail}{in_words(assumptions)}. {fault.advice or find_rule(fault.rule).advice}"
     notes = tuple({note.span: note for note in reversed(related) if note.span != span}.values())[::-1]
     fix = fault.fix if fault.fix and _can_edit(run.module, fault.fix) else None
-    found = Diagnostic(span, fault.rule, _SEVERITIES[level], message, notes[:MOST_RELATED], fix)
-    run.diagnostics.append(found)
-    if presumed := tuple(each for each in assumptions if each in run.presumed):
+    found = Diagnostic(
+        span, fault.rule, _SEVERITIES[max(level, Grade.HINT)], message, notes[:MOST_RELATED], fix
+    )
+    if level is not Grade.SILENT:
+        run.diagnostics.append(found)
+    if presumed:
         run.grounds[found] = presumed
 
 

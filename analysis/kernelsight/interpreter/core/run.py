@@ -58,7 +58,7 @@ class Run:
         """The guesses that were made, any of which another reading could do without."""
         self.withheld: frozenset[Assumption] = frozenset()
         self.grounds: dict[Diagnostic, tuple[Assumption, ...]] = {}
-        """The guesses on the path of each finding."""
+        """The guesses on the path of each finding, and of each fault that only a guess keeps silent."""
         self.subject: Instance | None = None
         """The instance whose methods are being analysed."""
         self.visited: dict[ast.AST, list[Any]] = {}

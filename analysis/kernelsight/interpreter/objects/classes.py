@@ -21,7 +21,6 @@ from kernelsight.interpreter.objects.descriptors import Property
 from kernelsight.interpreter.objects.functions import Bound
 from kernelsight.interpreter.objects.sequences import Items, items_of
 from kernelsight.interpreter.objects.tables import common_entry
-from kernelsight.interpreter.objects.templates import may_be_renamed
 
 _INERT_BASES = frozenset({"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"})
 _DICT_BASES = ("builtins.dict", "collections.OrderedDict")
@@ -86,8 +85,9 @@ class Class(Value):
     def call(self, frame: Frame, arguments: Arguments) -> Val:
         if self.build:
             return call(frame, self.build, arguments)
-        if may_be_renamed(frame, self):
-            return Opaque()
+        for construct in frame.run.hooks.construct:
+            if (made := construct(frame, self)) is not NotImplemented:
+                return made
         for observe in frame.run.hooks.on_instantiation:
             observe(frame, self)
         new = self.lookup("__new__")

@@ -54,12 +54,14 @@ def any_item(frame: Frame, items: Items) -> Val:
     return Merger(frame.facts, frame.facts).common(items)
 
 
-def _another(element: Val) -> Val:
+def another(element: Val) -> Val:
     """One item of a gap. What is unknown of its items need not be the same for each of them."""
     if isinstance(element, Opaque) and not element.candidates and element.kind is Kind.UNKNOWN:
         return Opaque(scalar=element.scalar, origin=element.origin)
     if type(element) is Size and any(each.kind in (Kind.UNKNOWN, Kind.INDEX) for each in symbols_of(element)):
         return Opaque(scalar=True)
+    if type(element) is tuple and not has_gap(element):
+        return tuple(map(another, element))
     if isinstance(element, Value) and element.holds_data:
         sizes = (part.numel if isinstance(part, Rest) else part for part in getattr(element, "shape", ()))
         if any(symbol.kind is Kind.UNKNOWN for size in sizes for symbol in symbols_of(size)):
@@ -79,7 +81,7 @@ def expose(frame: Frame, items: Items, front: int = 0, back: int = 0) -> Items:
             parts = gap.split_first() if position >= 0 else gap.split_last()
             run.facts = run.facts.with_rest(gap, parts)
         else:
-            one, others = _another(element_of(gap)), Repeat(element_of(gap), gap.count - 1)
+            one, others = another(element_of(gap)), Repeat(element_of(gap), gap.count - 1)
             parts = (one, others) if position >= 0 else (others, one)
         position %= len(items)
         items = items[:position] + parts + items[position + 1 :]
@@ -94,7 +96,7 @@ def item_at(frame: Frame, items: Items, index: Val) -> Val:
         if isinstance(index, Value) and index.holds_data:
             return Opaque()
         item = any_item(frame, items)
-        return _another(item) if type(item) in (Opaque, Size) and has_gap(items) else item
+        return another(item) if has_gap(items) else item
     if has_gap(items):
         facts, known = frame.facts, frame.facts.expand(items)
         items = expose(frame, items, front=index + 1) if index >= 0 else expose(frame, items, back=-index)
@@ -109,8 +111,8 @@ def item_at(frame: Frame, items: Items, index: Val) -> Val:
 
 def _shifted(item: Val) -> Val:
     """In `zip(ends, ends[1:])`, the two sides never give the same item."""
-    if type(item) is Repeat and type(item.element) is Size:
-        return Repeat(_another(item.element), item.count)
+    if type(item) is Repeat and not isinstance(item.element, Opaque):
+        return Repeat(another(item.element), item.count)
     return item
 
 
@@ -146,7 +148,7 @@ def with_length(frame: Frame, items: Items, count: int) -> Items | None:
         return frame.facts.expand(items)
     # The items of a repeat are alike but not equal, which matters for anything that could be a size.
     distinct = isinstance(gap.element, Value) and gap.element.holds_data
-    filling = tuple(_another(element_of(gap)) if distinct else Opaque() for _ in range(missing))
+    filling = tuple(another(element_of(gap)) if distinct else Opaque() for _ in range(missing))
     return items[: gaps[0]] + filling + items[gaps[0] + 1 :]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from kernelsight.interpreter.core.choices import element_of
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val
+from kernelsight.interpreter.objects.sequences import another
 from kernelsight.sizes import Gap
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -50,9 +51,10 @@ class Signature:
         certain = not arguments.open and not any(isinstance(value, Gap) for value in extra)
         if known < len(given):
             gap = given[known]
+            element = element_of(gap)
             for name in self.positional[known:]:
                 if name not in keywords:
-                    values[name] = element_of(gap) if getattr(element_of(gap), "holds_data", 0) else Opaque()
+                    values[name] = another(element) if getattr(element, "holds_data", 0) else Opaque()
             extra = (gap,) if self.star else ()
         extra_keywords, repeated = {}, []
         for name, value in keywords.items():

@@ -165,17 +165,28 @@ def _dict(frame: Frame, node: ast.Dict) -> Dict:
 
 def _sequence_comprehension(frame: Frame, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> List:
     result = List(frame, kind=_COMPREHENSION_KINDS[type(node)])
-    comprehension(frame, node.generators, lambda inner: result.collect(inner, inner.value(node.elt)))
+
+    def collect(inner: Frame) -> None:
+        if type(node.elt) is ast.Starred:
+            result.extend(inner, items_of(inner, inner.value(node.elt.value)))
+        else:
+            result.collect(inner, inner.value(node.elt))
+
+    comprehension(frame, node.generators, collect)
     return result
 
 
 def _dict_comprehension(frame: Frame, node: ast.DictComp) -> Dict:
     result = Dict(frame)
-    comprehension(
-        frame,
-        node.generators,
-        lambda inner: result.set_item(inner, inner.eval(node.key), inner.value(node.value)),
-    )
+
+    def collect(inner: Frame) -> None:
+        value: ast.expr | None = node.value
+        if value is None:  # `{**each for each in tables}`, as Python 3.15 parses it.
+            result.update(inner, inner.value(node.key))
+        else:
+            result.set_item(inner, inner.eval(node.key), inner.value(value))
+
+    comprehension(frame, node.generators, collect)
     return result
 
 

@@ -8,11 +8,19 @@ from __future__ import annotations
 
 from os.path import commonprefix
 
+from kernelsight.interpreter.core.domain import Domain
 from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.classes import Class
 
 
-def may_be_renamed(frame: Frame, built: Val) -> bool:
+class Templates(Domain):
+    def construct(self, frame: Frame, cls: Class) -> Val:
+        return Opaque() if _may_be_renamed(frame, cls) else NotImplemented
+
+
+def _may_be_renamed(frame: Frame, built: Class) -> bool:
     """Whether the class `built`, which `frame` is about to call, has a twin beside the receiver's class."""
     base, derived = frame.owner, getattr(frame.receiver, "cls", None)
     module = frame.run.module
