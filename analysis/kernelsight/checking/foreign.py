@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterable
 
 from kernelsight.interpreter.core.domain import Domain
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import External
-from kernelsight.interpreter.core.program import ModuleValue
+from kernelsight.interpreter.core.program import ModuleValue, Program
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.sizes import Assumed, Assumption, Grade, grade
-from kernelsight.source.module import Module, per_module
+from kernelsight.source.imports import imported_packages, imports_of
+from kernelsight.source.module import Module
+from kernelsight.tensors.tensor import Tensor
 
 _FRAMEWORKS = frozenset({"jax", "mindspore", "mlx", "mxnet", "numpy", "paddle", "tensorflow", "tinygrad"})
 _ARRAY_LIBRARIES = _FRAMEWORKS | {"cupy", "cutlass", "numba", "tilelang"}
 _ARRAY_CLASSES = frozenset({"Tensor", "ndarray", "NDArray", "array", "Array"})
 _COMPILERS = frozenset({"jit", "njit", "kernel", "prim_func"})
-_IMPORT = re.compile(r"^[ \t]*(?:import[ \t]+([\w., \t]+)|from[ \t]+(\w+))", re.MULTILINE)
+_OURS = frozenset({"torch", "triton", "executorch"})
 
 
 def foreign_origin(function: Function, parameter: ast.arg) -> str | None:
@@ -50,13 +51,31 @@ def _library_of(function: Function, written: ast.expr | None, names: frozenset[s
     return package if package in _ARRAY_LIBRARIES else None
 
 
-@per_module
-def _is_foreign(module: Module) -> bool:
-    imported = set(re.findall(r"\w+", " ".join(map(" ".join, _IMPORT.findall(module.text)))))
-    return imported.isdisjoint(("torch", "triton", "executorch")) and bool(imported & _FRAMEWORKS)
+def _brings_torch(program: Program, module: Module, seen: set[Module]) -> bool:
+    """Whether a file imports one of our libraries, itself or by way of another file's names."""
+    seen.add(module)
+    for each in imports_of(module):
+        if each.package in _OURS:
+            return True
+        source = program.index.resolve(module, each.module, each.level) if each.names else None
+        if source is None or source in seen or source.in_environment:
+            continue
+        if "*" in each.names and _brings_torch(program, source, seen):
+            return True
+        values = (program.member(source, name) for name in each.names if name != "*")
+        if any(isinstance(value, External) and value.name.partition(".")[0] in _OURS for value in values):
+            return True
+    return False
 
 
 class ForeignArrays(Domain):
+    """In a file of another framework, an unknown that is used like a tensor is more likely its array."""
+
     def assumptions(self, frame: Frame, fault: Fault) -> Iterable[Assumption]:
-        if grade(fault.assumes) > Grade.HINT and _is_foreign(frame.module):
+        if (
+            grade(fault.assumes) > Grade.HINT
+            and imported_packages(frame.module) & _FRAMEWORKS
+            and any(isinstance(value, Tensor) for value in frame.facts.known.values())
+            and not _brings_torch(frame.run.program, frame.module, set())
+        ):
             yield Assumption(Assumed.TORCH)

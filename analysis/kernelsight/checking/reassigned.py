@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import ChainMap
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -61,7 +62,7 @@ def forget_reassigned(frame: Frame, subject: Val, function: Function) -> None:
     if not isinstance(subject, Instance):
         return
     cls, comes_first = subject.cls, function.name.endswith("forward")
-    for key, value in (cls.members | subject.attributes).items():
+    for key, value in list(ChainMap(subject.attributes, *(base.members for base in cls.classes())).items()):
         name = str(key)
         if isinstance(value, Tensor):
             if not comes_first and name in _assigned_later(cls.node):
