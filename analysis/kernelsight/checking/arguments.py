@@ -23,11 +23,11 @@ from kernelsight.interpreter.objects.sequences import unknown_items
 from kernelsight.results import UsageError
 from kernelsight.sizes import Assumed, Assumption, Kind, Symbol, default_of
 from kernelsight.tensors.annotations import declared_tensor
+from kernelsight.tensors.conventions import is_config_name
 from kernelsight.tensors.tensor import Tensor, unknown_tensor
 
 MOST_SHOWN = 40
 _TENSOR = re.compile(r"""["']?(torch\.)?(Float|Long|Bool|Int|Half)?Tensor["']?""")
-_CONFIG = re.compile(r"\w*(config|cfg)|args|params|hparams")
 
 
 def symbolic_arguments(
@@ -71,7 +71,7 @@ def _sized(frame: Frame, name: str, value: Val, sizes: Mapping[str, int]) -> Val
     if isinstance(value, Opaque) and not value.scalar:
         for key in sorted(sizes, key=lambda key: "." in key):
             owner, _, field = key.rpartition(".")
-            is_its_field = owner == name or (not owner and _CONFIG.fullmatch(name))
+            is_its_field = owner == name or (not owner and is_config_name(name))
             if is_its_field and frame.presume(_given(key, sizes)):
                 value.parts[field] = sizes[key]
     return value

@@ -16,7 +16,7 @@ from kernelsight.interpreter.core.unknowns import Opaque, as_dim
 from kernelsight.interpreter.core.values import CONSTANT_TYPES, Val, Value, is_constant
 from kernelsight.interpreter.objects.containers import multiplied
 from kernelsight.interpreter.objects.sequences import items_of
-from kernelsight.sizes import Dim, Kind, Size
+from kernelsight.sizes import FRAGILE, Dim, Kind, Size
 from kernelsight.sizes.arithmetic import MOST_BITS
 
 OPERATORS: dict[type, str] = {
@@ -89,7 +89,7 @@ def _on_constants(frame: Frame, operator: str, left: Val, right: Val) -> Val:
         growth = right * left.bit_length() if operator == "pow" else right if operator == "lshift" else 0
         if growth > ENDLESS_BITS and abs(left) > (operator == "pow"):
             detail = f"This integer would take over {ENDLESS_BITS >> 23} MiB, so it is taken as unknown"
-            frame.report(Fault("analysis-limit", detail, "hint", advice="Make it smaller."))
+            frame.report(Fault("analysis-limit", detail, FRAGILE, advice="Make it smaller."))
         if max(growth, left.bit_length(), right.bit_length()) > MOST_BITS:
             return Opaque(scalar=True)
     elif isinstance(left, str | bytes) or isinstance(right, str | bytes):
