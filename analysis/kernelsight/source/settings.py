@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from types import MappingProxyType
@@ -65,29 +66,65 @@ class ProjectSettings:
     def _of_folder(self, folder: Path) -> Settings:
         if folder not in self._by_folder:
             found = read_settings(folder / FILE_NAME)
-            if found is None:
-                found = Settings() if folder.parent == folder else self._of_folder(folder.parent)
+            if found is None or found.problem:
+                above = Settings() if folder.parent == folder else self._of_folder(folder.parent)
+                # A project can exclude a broken file below it, such as a template's.
+                if found is None or above.excludes(folder / FILE_NAME):
+                    found = above
             self._by_folder[folder] = found
         return self._by_folder[folder]
 
 
 def read_settings(path: Path) -> Settings | None:
     """None if there is no such file, or it has no table of ours."""
-    try:
-        text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
-    except OSError:
+    if not os.path.lexists(path):
         return None
-    if "kernelsight" not in text:
-        return None
-    import tomllib
-
     try:
-        tools = tomllib.loads(text).get("tool")
+        document = _document(path)
+        for name in _near_misses(document):
+            raise UsageError(f"[{name}] is not read; did you mean [tool.kernelsight]?")
+        tools = document.get("tool")
         if not isinstance(tools, dict) or "kernelsight" not in tools:
             return None
         return _settings(path, _table(tools["kernelsight"], "tool.kernelsight", _KEYS))
-    except (tomllib.TOMLDecodeError, UsageError) as error:
+    except UsageError as error:
         return Settings(path, problem=f"{path}: {error}")
+
+
+def _document(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise UsageError("it cannot be read: it is not a regular file")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"it cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"line {line} is not UTF-8, which TOML requires; save the file as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"it is not valid TOML: {error}") from None
+
+
+def _near_misses(document: dict[str, Any]) -> Iterator[str]:
+    """The tables whose name is almost ours, and whose settings would be lost without a word."""
+    for outer, table in document.items():
+        if not isinstance(table, dict):
+            continue
+        if _resembles(outer, "kernelsight") or _resembles(outer, "toolkernelsight"):
+            yield f'"{outer}"' if "." in outer else outer
+        elif _resembles(outer, "tool"):
+            for inner in table:
+                if (outer, inner) != ("tool", "kernelsight") and _resembles(inner, "kernelsight"):
+                    yield f"{outer}.{inner}"
+
+
+def _resembles(name: str, wanted: str) -> bool:
+    """Alike but for case, punctuation and a slip of one letter."""
+    from difflib import get_close_matches
+
+    return bool(get_close_matches(re.sub(r"[\W_]", "", name.casefold()), [wanted], cutoff=0.85))
 
 
 def _settings(path: Path, table: dict[str, Any]) -> Settings:
