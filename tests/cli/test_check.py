@@ -79,11 +79,11 @@ def test_select_and_ignore(kernelsight):
     assert kernelsight("check", "softmax.py", "--ignore", MISTAKE).status == 0
 
 
-@pytest.mark.parametrize("content", [b"def broken(:\n", b"\xff\xfe\x00"])
-def test_a_file_that_cannot_be_parsed_is_reported(kernelsight, project, content):
+@pytest.mark.parametrize(("content", "status"), [(b"def broken(:\n", 1), (b"\xff\xfe\x00", 2)])
+def test_a_file_that_cannot_be_parsed_is_reported(kernelsight, project, content, status):
     (project / "broken.py").write_bytes(content)
     outcome = kernelsight("check", "broken.py")
-    assert outcome.status == 1
+    assert outcome.status == status
     assert outcome.out.startswith("error[syntax-error]")
 
 

@@ -49,6 +49,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _discard_output() -> None:
+    """Drops what standard output will not take. Python would complain again when it flushes at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     tune_collector()
@@ -64,8 +72,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # The reader left, as `head` does. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()  # The reader left, as `head` does.
         return 141
+    except OSError as error:
+        tell(f"error: {error}")
+        _discard_output()
+        return 2
+    except Exception:
+        import traceback
+
+        # Python would exit with 1, which says that the user's code has a fault.
+        tell(f"{traceback.format_exc()}error: internal error; the command did not finish")
+        return 2
     gc.freeze()  # Spares the collector a last walk over every syntax tree.
     return status

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import NamedTuple
 
+from kernelsight.files import read_source
 from kernelsight.results import UsageError
 
 
@@ -38,8 +39,6 @@ def target(text: str) -> Target:
 
 def require_source(path: Path) -> None:
     """A file that cannot be analysed would otherwise seem to define nothing."""
-    from kernelsight.source.file import read_source
-
     if refusal := read_source(path)[1]:
         raise UsageError(f"{path}: {refusal}")
 

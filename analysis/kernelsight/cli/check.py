@@ -1,25 +1,19 @@
 """Report mistakes in kernels, models and passes."""
 
-from __future__ import annotations
-
 import argparse
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kernelsight.cli import arguments
+from kernelsight.cli.checking import Report, check_files
+from kernelsight.cli.fixing import check_and_fix
 from kernelsight.cli.github import annotation
-from kernelsight.cli.runner import analyse_each, open_workspace
+from kernelsight.cli.runner import open_workspace
 from kernelsight.cli.terminal import counted, place, print_json, shown_path, tell
-from kernelsight.results import Diagnostic, Findings, InternalError
-from kernelsight.source.notebook import in_cell
+from kernelsight.files import in_cell, python_files
+from kernelsight.results import Diagnostic, InternalError
 
-if TYPE_CHECKING:
-    from kernelsight import Workspace
-
-MOST_FIX_ROUNDS = 4
+_LIMIT = "analysis-limit"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,65 +33,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from kernelsight.rules import find_rule
-    from kernelsight.source.discovery import python_files
 
-    check = partial(_check, [find_rule(name).name for name in args.select])
-    ignored = {find_rule(name).name for name in args.ignore}
+    select = [find_rule(name).name for name in args.select]
+    ignore = {find_rule(name).name for name in args.ignore}
     workspace = open_workspace(args.python)
+    found = python_files(args.paths)
     # Asking for a file's settings also refuses bad ones, before any work is done.
-    files = [path for path in python_files(args.paths) if not workspace.settings(path).excludes(path)]
+    files = [path for path in found if not workspace.settings(path).excludes(path)]
+    check = partial(check_files, files, select=select, ignore=ignore, python=args.python, jobs=args.jobs)
+    report = check_and_fix(files, check) if args.fix else check()
 
-    def check_all() -> dict[Path, Findings]:
-        return dict(zip(files, analyse_each(check, files, args.python, args.jobs), strict=True))
-
-    def wanted(found: Findings) -> list[Diagnostic]:
-        return [diagnostic for diagnostic in found.diagnostics if diagnostic.rule not in ignored]
-
-    findings = list((_fix(check_all, wanted) if args.fix else check_all()).values())
-    internal_errors = [error for found in findings for error in found.internal_errors]
-    # Two files that share a helper can find the same fault in it.
-    distinct = dict.fromkeys(diagnostic for found in findings for diagnostic in wanted(found))
-    diagnostics = sorted(distinct, key=lambda d: (d.span, d.rule, d.message))
+    failures = [f"{shown_path(path)} was not checked: {why}" for path, why in report.unreadable.items()]
+    if not found:
+        failures.append(f"no Python file was found in {', '.join(map(str, args.paths))}")
     if args.format == "json":
-        print_json([_as_json(diagnostic) for diagnostic in diagnostics])
+        print_json([_as_json(diagnostic) for diagnostic in report.diagnostics])
     elif args.format == "sarif":
         from kernelsight.cli.sarif import sarif_log
 
-        print_json(sarif_log(diagnostics, internal_errors))
+        print_json(sarif_log(report.diagnostics, report.internal_errors, failures))
     elif args.format == "github":
-        for diagnostic in diagnostics:
+        for diagnostic in report.diagnostics:
             print(annotation(diagnostic))
-    else:
-        _print_text(diagnostics, len(files))
-    _tell_internal_errors(internal_errors, args.verbose)
-    return int(any(diagnostic.severity != "hint" for diagnostic in diagnostics))
-
-
-def _check(select: list[str], workspace: Workspace, path: Path) -> Findings:
-    return workspace.check(path, select=select)
-
-
-def _fix(
-    check_all: Callable[[], dict[Path, Findings]], wanted: Callable[[Findings], list[Diagnostic]]
-) -> dict[Path, Findings]:
-    """A repair can uncover the next fault, in its own file or another, so all are checked again."""
-    from kernelsight.source.fixing import fix_file
-
-    by_file, total = check_all(), 0
-    for _ in range(MOST_FIX_ROUNDS):
-        made = 0
-        for path, found in by_file.items():
-            if fixes := [d.fix for d in wanted(found) if d.fix and d.fix.safe]:
-                try:
-                    made += fix_file(path, fixes)
-                except (OSError, ValueError) as error:
-                    tell(f"{shown_path(path)} was not fixed: {error}")
-        if not made:
-            break
-        total += made
-        by_file = check_all()
-    tell(f"Fixed {counted(total, 'problem')}.")
-    return by_file
+    elif found:
+        _print_text(report, len(files), lists_limits=_LIMIT in select)
+    _tell_internal_errors(report.internal_errors, args.verbose)
+    for failure in failures:
+        tell(f"error: {failure}")
+    if failures or report.internal_errors:
+        return 2
+    return int(any(diagnostic.severity != "hint" for diagnostic in report.diagnostics))
 
 
 def _as_json(diagnostic: Diagnostic) -> dict[str, object]:
@@ -113,14 +78,17 @@ def _as_json(diagnostic: Diagnostic) -> dict[str, object]:
     }
 
 
-def _print_text(diagnostics: list[Diagnostic], file_count: int) -> None:
+def _print_text(report: Report, file_count: int, *, lists_limits: bool) -> None:
     from kernelsight.cli.snippets import render
 
+    diagnostics = [d for d in report.diagnostics if lists_limits or (d.rule, d.severity) != (_LIMIT, "hint")]
     for diagnostic in diagnostics:
         print(render(diagnostic), end="\n\n")
     counts = Counter[str](diagnostic.severity for diagnostic in diagnostics)
     parts = [counted(counts[kind], kind) for kind in ("error", "warning", "hint") if counts[kind]]
     print(f"Found {', '.join(parts) or 'no problems'} in {counted(file_count, 'file')}.")
+    if cuts := len(report.diagnostics) - len(diagnostics):
+        print(f"Analysis was cut short in {counted(cuts, 'place')}; --select {_LIMIT} lists them.")
     if fixable := sum(1 for diagnostic in diagnostics if diagnostic.fix and diagnostic.fix.safe):
         print(f"{fixable:,} can be fixed with --fix.")
 

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _print_table(compilation: Compilation) -> None:
-    from kernelsight.compiling.outcome import COLUMNS
+    from kernelsight.compiling import COLUMNS
 
     rows = [list(COLUMNS), *([str(n), *each.cells()] for n, each in enumerate(compilation.outcomes, 1))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

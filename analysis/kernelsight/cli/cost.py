@@ -11,6 +11,7 @@ from kernelsight.cli import arguments
 from kernelsight.cli.arguments import Target
 from kernelsight.cli.runner import analyse_each
 from kernelsight.cli.terminal import print_json, printable, shown_path, tell
+from kernelsight.files import python_files
 
 if TYPE_CHECKING:
     from kernelsight import Workspace
@@ -38,8 +39,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kernelsight.source.discovery import python_files
-
     targets = dict.fromkeys(
         Target(file, name) for path, name in args.targets for file in python_files([path])
     )

@@ -1,8 +1,8 @@
 """A diagnostic as a GitHub Actions workflow command, which annotates its line in a pull request."""
 
 from kernelsight.cli.terminal import printable, shown_path
+from kernelsight.files import NOTEBOOK_SUFFIX, line_label
 from kernelsight.results import Diagnostic, Span
-from kernelsight.source.notebook import SUFFIX, line_label
 
 _COMMANDS = {"error": "error", "warning": "warning", "hint": "notice"}
 _IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
@@ -17,7 +17,7 @@ def annotation(diagnostic: Diagnostic) -> str:
         "line": span.line,
         "endLine": span.end_line,
     }
-    if span.path.suffix == SUFFIX:  # A cell's lines are not lines of the file.
+    if span.path.suffix == NOTEBOOK_SUFFIX:  # A cell's lines are not lines of the file.
         properties |= {"line": 1, "endLine": 1}
     elif span.line == span.end_line:  # GitHub takes columns only within one line.
         properties |= {"col": span.column, "endColumn": span.end_column}

@@ -7,7 +7,7 @@ from pathlib import Path
 from kernelsight.cli import arguments
 from kernelsight.cli.runner import open_workspace
 from kernelsight.cli.terminal import tell
-from kernelsight.cli.writing import require_writable, write_file
+from kernelsight.cli.writing import encoded, require_writable, write_file
 from kernelsight.results import ReproducerOptions, UsageError
 
 
@@ -44,8 +44,7 @@ def run(args: argparse.Namespace) -> int:
     )
     reproducer = open_workspace(args.python).reproducer(path.absolute(), target, options, rule=args.rule)
     if args.output is None:
-        # Python reads a script as UTF-8, whatever the terminal uses.
-        sys.stdout.buffer.write(reproducer.text.encode())
+        sys.stdout.buffer.write(encoded(reproducer.text))
     else:
         write_file(args.output, reproducer.text, force=args.force)
         tell(f"Wrote {args.output}")

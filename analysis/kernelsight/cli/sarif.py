@@ -5,9 +5,9 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
+from kernelsight.files import NOTEBOOK_SUFFIX, line_label
 from kernelsight.results import Diagnostic, Fix, InternalError, Span
 from kernelsight.rules import Rule, find_rule
-from kernelsight.source.notebook import SUFFIX, line_label
 
 Json = dict[str, object]
 
@@ -17,20 +17,25 @@ _ROOT = "%SRCROOT%"
 _ESCAPES = str.maketrans({"[": r"\[", "]": r"\]", "\\": "\\\\", "{": "{{", "}": "}}"})
 
 
-def sarif_log(diagnostics: Sequence[Diagnostic], internal_errors: Sequence[InternalError]) -> Json:
+def sarif_log(
+    diagnostics: Sequence[Diagnostic], internal_errors: Sequence[InternalError], failures: Sequence[str]
+) -> Json:
     names = sorted({diagnostic.rule for diagnostic in diagnostics})
     rules = [_rule(find_rule(name)) for name in names]
-    notifications = [
+    notifications: list[Json] = [
         {
-            "level": "warning",
+            "level": "error",
             "message": _message(f"Internal error: {error.name} was not fully checked."),
             "locations": [_location(error.span)],
         }
         for error in internal_errors
     ]
+    notifications += [{"level": "error", "message": _message(failure)} for failure in failures]
     run = {
         "tool": {"driver": {"name": "Kernelsight", "version": version("kernelsight"), "rules": rules}},
-        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
+        "invocations": [
+            {"executionSuccessful": not notifications, "toolExecutionNotifications": notifications}
+        ],
         "originalUriBaseIds": {_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
         "columnKind": "unicodeCodePoints",
         "results": [_result(diagnostic, names.index(diagnostic.rule)) for diagnostic in diagnostics],
@@ -49,7 +54,7 @@ def _rule(rule: Rule) -> Json:
 
 
 def _result(diagnostic: Diagnostic, rule_index: int) -> Json:
-    fix = None if diagnostic.span.path.suffix == SUFFIX else diagnostic.fix
+    fix = None if diagnostic.span.path.suffix == NOTEBOOK_SUFFIX else diagnostic.fix
     return {
         "ruleId": diagnostic.rule,
         "ruleIndex": rule_index,
@@ -92,11 +97,11 @@ def _artifact(path: Path) -> Json:
 
 
 def _cell(span: Span) -> str:
-    return f"{line_label(span)}: " if span.path.suffix == SUFFIX else ""
+    return f"{line_label(span)}: " if span.path.suffix == NOTEBOOK_SUFFIX else ""
 
 
 def _region(span: Span) -> Json:
-    if span.path.suffix == SUFFIX:  # A cell's lines are not lines of the file.
+    if span.path.suffix == NOTEBOOK_SUFFIX:  # A cell's lines are not lines of the file.
         return {"startLine": 1}
     return {
         "startLine": span.line,

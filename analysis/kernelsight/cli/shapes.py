@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from kernelsight.cli import arguments
 from kernelsight.cli.runner import open_workspace
 from kernelsight.cli.terminal import printable, shown_path, styled
+from kernelsight.files import python_files
 from kernelsight.results import UsageError
 
 if TYPE_CHECKING:
@@ -28,8 +29,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kernelsight.source.discovery import python_files
-
     workspace = open_workspace(args.python)
     path, name = args.target
     for file in python_files([path]):

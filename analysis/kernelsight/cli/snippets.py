@@ -4,9 +4,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from kernelsight.cli.terminal import printable, shown_path, styled
+from kernelsight.files import NOTEBOOK_SUFFIX, in_cell, line_label, read_notebook, read_source
 from kernelsight.results import Diagnostic, Span
-from kernelsight.source.file import read_source
-from kernelsight.source.notebook import SUFFIX, in_cell, line_label, read_notebook
 
 # Generated code can have very long lines; only this much is shown on each side of where a span starts.
 _REACH = 120
@@ -15,7 +14,7 @@ _REACH = 120
 @lru_cache(maxsize=16)
 def source_lines(path: Path) -> list[str]:
     """The lines of a file, numbered as Python numbers them; none if it cannot be read."""
-    if path.suffix == SUFFIX and not read_source(path)[1]:
+    if path.suffix == NOTEBOOK_SUFFIX and not read_source(path)[1]:
         return read_notebook(path).lines
     # Unlike `str`, `bytes` breaks lines only where Python does: not at a form feed or U+2028.
     return [line.decode() for line in read_source(path)[0].encode(errors="replace").splitlines()]

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from kernelsight.files import line_keys
 from kernelsight.results import Span
-from kernelsight.source.notebook import line_keys
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _STYLES = {"error": "1;31", "warning": "1;33", "hint": "1;36", "bold": "1", "frame": "1;34", "shape": "32"}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from kernelsight import files
 from kernelsight.results import UsageError
 
 
@@ -17,12 +18,23 @@ def require_writable(path: Path, *, source: Path, force: bool) -> None:
 
 def write_file(path: Path, text: str, *, force: bool) -> None:
     try:
-        with path.open("wb" if force else "xb") as file:
-            file.write(text.encode())
+        files.write_file(path, encoded(text), replace=force)
     except FileExistsError:
         raise _exists(path) from None
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def encoded(text: str) -> bytes:
+    """As UTF-8, which is how Python reads a script."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        line = text.count("\n", 0, error.start) + 1
+        found = text[error.start : error.end]
+        raise UsageError(
+            f"nothing was written: line {line} would hold {found!a}, which is not UTF-8"
+        ) from None
 
 
 def _exists(path: Path) -> UsageError:

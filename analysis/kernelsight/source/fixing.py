@@ -1,30 +1,66 @@
 """Applying quick fixes to a file, leaving every other byte as it was."""
 
-import json
-import os
 import re
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable
 from itertools import accumulate, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernelsight.results import Fix
 from kernelsight.source import notebook
 from kernelsight.source.decoding import decode
+from kernelsight.source.writing import write_file
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
 _CELL_HEADING = "\0\n"
 
 
-def fix_file(path: Path, fixes: Iterable[Fix]) -> int:
-    """Gives the number of fixes made. `OSError` or `ValueError` says why the file was left as it was."""
-    target = path.resolve()
-    text, encoding = decode(target.read_bytes())
+class FileChanged(Exception):
+    """The file is no longer the one that was analysed, so the fixes' positions mean nothing."""
+
+
+class Snapshot(NamedTuple):
+    """One state of a file. The times show a save that was undone again; the digest, one within a tick."""
+
+    device: int
+    inode: int
+    modified: int
+    changed: int
+    digest: bytes
+
+
+def snapshot(path: Path) -> Snapshot | None:
+    """None for what cannot be read as a regular file."""
+    import hashlib
+
+    try:
+        if not path.is_file():
+            return None
+        status = path.stat()
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").digest()
+    except OSError:
+        return None
+    return Snapshot(status.st_dev, status.st_ino, status.st_mtime_ns, status.st_ctime_ns, digest)
+
+
+def fix_file(path: Path, fixes: Iterable[Fix], analysed: Snapshot) -> int:
+    """Gives the number of fixes made. `analysed` was taken before the check that found them.
+
+    `FileChanged`, `OSError` or `ValueError` says why the file was left as it was.
+    """
+
+    def require_unchanged() -> None:
+        if snapshot(path) != analysed:
+            raise FileChanged
+
+    data = path.read_bytes()
+    require_unchanged()
+    text, encoding = decode(data)
+    if text.encode(encoding) != data:
+        raise ValueError(f"writing it as {encoding} would change other characters; save it as UTF-8")
     text, count = (_fixed_notebook if path.suffix == notebook.SUFFIX else fixed_text)(text, fixes)
-    if count:
-        _replace(target, text.encode(encoding))
+    write_file(path, text.encode(encoding), replace=True, last_check=require_unchanged)
     return count
 
 
@@ -50,6 +86,8 @@ def fixed_text(text: str, fixes: Iterable[Fix]) -> tuple[str, int]:
 
 def _fixed_notebook(text: str, fixes: Iterable[Fix]) -> tuple[str, int]:
     """The cells are laid out as `Notebook` lays them, so that the fixes' lines hold."""
+    import json
+
     document = json.loads(text)
     write = _json_writer(text, document)
     cells = [cell for _, cell in notebook.python_cells(document)]
@@ -64,6 +102,8 @@ def _fixed_notebook(text: str, fixes: Iterable[Fix]) -> tuple[str, int]:
 
 def _json_writer(text: str, document: Any) -> Callable[[Any], str]:
     """Writes JSON in the layout that `text` has."""
+    import json
+
     newline, ending = "\r\n" if "\r\n" in text else "\n", text[len(text.rstrip()) :]
     indented = re.match(r"\{\r?\n([ \t]*)", text)
 
@@ -78,14 +118,3 @@ def _json_writer(text: str, document: Any) -> Callable[[Any], str]:
         if write(document) == text:
             return write
     raise ValueError("writing it would change the layout of its JSON; use the quick fix in an editor")
-
-
-def _replace(path: Path, data: bytes) -> None:
-    """In one step, so that a failure leaves the file whole."""
-    if not os.access(path, os.W_OK):
-        raise PermissionError("it is read-only")
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(data)
-        shutil.copymode(path, draft)
-        draft.replace(path)

@@ -1,0 +1,51 @@
+"""A cost report as a tree of labelled amounts, for an editor's side bar."""
+
+from collections.abc import Callable, Sequence
+
+from kernelsight.cost.numbers import quantity
+from kernelsight.cost.report import CostReport, Figures
+from kernelsight.cost.shares import SHARE_WIDTH
+from kernelsight.cost.text import one_line, sizes_to_give
+from kernelsight.cost.totals import Part, Total
+from kernelsight.sizes import Dim, typical
+
+Row = dict[str, object]
+
+
+def outline(report: CostReport) -> dict[str, object]:
+    """As JSON. `unknown` is what a size comment would have to give, for the figures to be numbers."""
+    tensors, sizes = sizes_to_give(report)
+    return {
+        "summary": one_line(report),
+        "groups": _groups(report.figures),
+        "unknown": [*(f"{name}: float32[…]" for name in tensors), *(f"{name}=…" for name in sizes)],
+    }
+
+
+def _groups(figures: Figures) -> list[Row]:
+    def submodules(parts: Sequence[Part]) -> list[Row]:
+        return [
+            _row(part.name, part.total.flops, figures.total.flops) | {"rows": submodules(part.parts)}
+            for part in parts
+            if part.total.flops != 0
+        ]
+
+    def operations(measure: Callable[[Total], Dim], unit: str = "") -> list[Row]:
+        sizes = [
+            (label, measure(total)) for label, total in figures.operations.items() if measure(total) != 0
+        ]
+        sizes.sort(key=lambda pair: -typical(pair[1]))
+        return [_row(label, size, measure(figures.total), unit) for label, size in sizes]
+
+    groups: dict[str, list[Row]] = {
+        "FLOPs by submodule": submodules(figures.parts),
+        "FLOPs by operation": operations(lambda total: total.flops),
+        "Bytes by operation": operations(lambda total: total.bytes_moved, "B"),
+        "Not counted": [{"label": label} for label in figures.uncosted],
+    }
+    return [{"label": label, "rows": rows} for label, rows in groups.items() if rows]
+
+
+def _row(label: str, part: Dim, whole: Dim, unit: str = "") -> Row:
+    share = part / whole if isinstance(part, int) and isinstance(whole, int) and whole else None
+    return {"label": label, "amount": quantity(part, SHARE_WIDTH, unit), "share": share}
