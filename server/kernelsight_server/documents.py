@@ -10,8 +10,8 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from kernelsight.files import read_source
 from kernelsight.results import Findings, Span
-from kernelsight.source.file import read_source
 
 # Not `str.splitlines`: that also breaks at a form feed or U+2028, which neither LSP nor Python does.
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")

@@ -49,7 +49,7 @@ async def _compile(server: Server, uri: str, name: str) -> str:
 
 def _write_report(compilation: Compilation) -> Path:
     """Into the user's cache, where each kernel keeps only its last results."""
-    from kernelsight.compiling.outcome import COLUMNS
+    from kernelsight.compiling import COLUMNS
 
     plan = compilation.plan
     folder = jobs.results_folder("compiled", plan.span.path, plan.name)

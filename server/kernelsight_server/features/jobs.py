@@ -24,7 +24,7 @@ Report = Callable[[float, str], None]
 @contextmanager
 def failures_shown(server: Server, action: str) -> Iterator[None]:
     """Ends a command that cannot go on with a message, where a failed request would show a stack."""
-    from kernelsight.workers import Cancelled
+    from kernelsight.compiling import Cancelled
 
     try:
         yield

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from kernelsight.source.notebook import Notebook
+from kernelsight.files import Notebook
 from kernelsight_server.documents import CellIndex, Document, LineIndex
 from kernelsight_server.features import diagnostics, sync
 from kernelsight_server.server import Server, path_of

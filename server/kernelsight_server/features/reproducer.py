@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from kernelsight.files import write_file
 from kernelsight.results import ReproducerOptions, UsageError
 from kernelsight_server.documents import Document
 from kernelsight_server.features import diagnostics, jobs
@@ -70,8 +71,7 @@ async def _extract(server: Server, uri: str, target: str | int, rule: str | None
     if not server.client_has("window.show_document.support") and _can_create_files(server):
         await _create_through_client(server, path, script.text)
     else:
-        with path.open("xb") as file:
-            file.write(script.text.encode())
+        write_file(path, script.text.encode(), replace=False)
         await jobs.show_file(server, path, take_focus=True)
     if script.unresolved:
         server.warn(f"{path.name} is incomplete: {'; '.join(script.unresolved)}")

@@ -6,9 +6,9 @@ comes back as `problem`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lsprotocol import types
 
@@ -18,10 +18,6 @@ from kernelsight.results import Edge
 from kernelsight_server.analysis_thread import Urgency
 from kernelsight_server.features import configuration
 from kernelsight_server.server import Server
-
-if TYPE_CHECKING:
-    from kernelsight.cost import CostReport
-    from kernelsight.cost.totals import Part, Total
 
 Json = dict[str, Any]
 
@@ -121,55 +117,9 @@ def _summary(workspace: Workspace, path: Path, name: str) -> str:
 
 
 def _cost(workspace: Workspace, path: Path, name: str) -> Json:
-    from kernelsight.cost.text import one_line
+    from kernelsight.cost import outline
 
     reports = workspace.cost(path, name)
     if not reports:
         raise UsageError(f"{name} does no work on tensors.")
-    return {
-        "summary": one_line(reports[0]),
-        "groups": _groups(reports[0]),
-        "unknown": _unknown_sizes(reports[0]),
-    }
-
-
-def _unknown_sizes(report: CostReport) -> list[str]:
-    """What a size comment would have to give, for the figures to be numbers."""
-    from kernelsight.cost.text import sizes_to_give
-
-    tensors, sizes = sizes_to_give(report)
-    return [*(f"{name}: float32[…]" for name in tensors), *(f"{name}=…" for name in sizes)]
-
-
-def _groups(report: CostReport) -> list[Json]:
-    from kernelsight.cost.numbers import quantity
-    from kernelsight.cost.shares import SHARE_WIDTH
-    from kernelsight.sizes import Dim, typical
-
-    figures = report.figures
-
-    def row(label: str, part: Dim, whole: Dim, unit: str = "") -> Json:
-        share = part / whole if isinstance(part, int) and isinstance(whole, int) and whole else None
-        return {"label": label, "amount": quantity(part, SHARE_WIDTH, unit), "share": share}
-
-    def submodules(parts: Sequence[Part]) -> list[Json]:
-        return [
-            row(part.name, part.total.flops, figures.total.flops) | {"rows": submodules(part.parts)}
-            for part in parts
-            if part.total.flops != 0
-        ]
-
-    def operations(measure: Callable[[Total], Dim], unit: str = "") -> list[Json]:
-        sizes = [
-            (label, measure(total)) for label, total in figures.operations.items() if measure(total) != 0
-        ]
-        sizes.sort(key=lambda pair: -typical(pair[1]))
-        return [row(label, size, measure(figures.total), unit) for label, size in sizes]
-
-    groups = {
-        "FLOPs by submodule": submodules(figures.parts),
-        "FLOPs by operation": operations(lambda total: total.flops),
-        "Bytes by operation": operations(lambda total: total.bytes_moved, "B"),
-        "Not counted": [{"label": label} for label in figures.uncosted],
-    }
-    return [{"label": label, "rows": rows} for label, rows in groups.items() if rows]
+    return outline(reports[0])
