@@ -25,6 +25,7 @@ class Assumed(Enum):
     UNINTENDED = auto()  # The code runs, and its author did not mean what it then does.
     FRAGILE = auto()  # The code works as it is used now, and would not if that changed.
     UPSTREAM = auto()  # A vendor's fork has the limits of the library that it comes from.
+    HIGHER_RANK = auto()  # A tensor of unknown rank has more dims than the fewest that would do.
     BRANCH = auto()  # A callee takes a branch that its caller may never lead it to.
     UNHANDLED = auto()  # The failure is not the one that a handler or a test expects.
     PLACEHOLDER = auto()  # A value that only holds a place is never replaced.
@@ -49,6 +50,7 @@ GRADES = {
     Assumed.UNINTENDED: Grade.WARNING,
     Assumed.FRAGILE: Grade.HINT,
     Assumed.UPSTREAM: Grade.HINT,
+    Assumed.HIGHER_RANK: Grade.SILENT,
     Assumed.BRANCH: Grade.SILENT,
     Assumed.UNHANDLED: Grade.SILENT,
     Assumed.PLACEHOLDER: Grade.SILENT,
