@@ -1,4 +1,4 @@
-"""Python 3.14 accepts each of these texts, but for `lazy import`, which is of 3.15."""
+"""Python 3.14 accepts each of these texts, but for `lazy import` and unpacking in comprehensions, of 3.15."""
 
 import ast
 from pathlib import Path
@@ -29,6 +29,8 @@ NEWER = [
     's = f"{d["a"]}"\n"not a part of it".join(here.marked)',
     "s = t'{here.marked:3}' + Rt''",
     "lazy import json; here.marked",
+    "s = 'é', [*here.marked for g in f(*a, ',')]",
+    "s = {  # (\n    **here.marked\n    for m in ms}",
 ]
 
 
@@ -46,3 +48,18 @@ def test_what_only_looks_newer_is_left_alone():
     older = 'type = 1\ntype(x)[0] = lazy\ns = """\ndef f[T](): t"{"\n"""\nf"{x!r:>{w}}"  # f"{"\n'
     statements = parse(older + "type X = int\n").body
     assert list(map(ast.dump, statements[:4])) == list(map(ast.dump, ast.parse(older).body))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[*g for g in x]", "{*g for g in x}", "(*[*h for h in g] for g in x)", "[[*g] for g in (*x, y)]"],
+)
+def test_unpacking_in_a_comprehension_is_a_starred_element(text):
+    assert ast.unparse(parse(f"lazy import a\n{text}").body[-1]) == text
+
+
+def test_unpacking_in_a_dict_comprehension_merges():
+    tree = parse("merged = {**m for m in [{'a': 1, 'b': 2}, {}, {'a': 3}] if m}")
+    names = {}
+    exec(compile(tree, "a.py", "exec"), names)
+    assert names["merged"] == {"a": 3, "b": 2}

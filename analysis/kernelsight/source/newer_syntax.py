@@ -5,8 +5,8 @@ The project's Python may be newer than ours. What cannot be respelled is left fo
 
 import ast
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Container, Iterator
+from typing import Any, NamedTuple
 
 from kernelsight.source.names import UNKNOWN
 
@@ -22,6 +22,8 @@ _OF_INTEREST = re.compile(
 )
 _IN_CODE = re.compile(r"""#.*|(?P<string>(?:\b[A-Za-z]{1,2})?["'])|[()\[\]{}:]|!(?!=)|=(?=\s*[!:}])""")
 _IN_TEXT = re.compile(r"""\\N\{[\w -]+\}|\\[^{}]|[{}"'\n]""")
+_UNPACKING = re.compile(r"(?:\s|\\\n|#.*+)*+(?P<stars>\*\*?)")
+_IN_ELEMENT = re.compile(r"""#.*|(?P<string>(?:\b[A-Za-z]{1,2})?["'])|[()\[\]{},]|\bfor\b""")
 _MOST_MALFORMED = 20  # Each can cost a scan to the end of the file.
 _OPENING = re.compile(r"[ \t]*\(")
 
@@ -41,7 +43,7 @@ def parse(text: str) -> ast.Module:
     try:
         return ast.parse(text)
     except SyntaxError:
-        return with_unknown_strings(ast.parse(respelled(text)))
+        return restored(ast.parse(respelled(text)), text)
 
 
 def respelled(text: str) -> str:
@@ -53,12 +55,41 @@ def respelled(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def with_unknown_strings(tree: ast.Module) -> ast.Module:
-    """A newer string was respelled `0(field, ...)`, for lack of room. Its value is unknown."""
-    for node in ast.walk(tree):
+def restored(tree: ast.Module, written: str) -> ast.Module:
+    """The tree of a respelled text, with the meaning that respelling had no room for."""
+    lines = re.split(rb"\r\n?|\n", written.encode(errors="replace"))
+
+    def stars_of(node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> str:
+        start = b"\n".join(lines[node.lineno - 1 : node.elt.lineno])[node.col_offset + 1 :]
+        found = _UNPACKING.match(start.decode(errors="replace"))
+        return found["stars"] if found else ""
+
+    def restore(node: Any) -> Any:
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Constant) and node.func.value == 0:
+            # A newer string was respelled `0(field, ...)`. Its value is unknown.
             node.func = ast.copy_location(ast.Name(UNKNOWN, ast.Load()), node.func)
+        elif isinstance(node, ast.ListComp | ast.SetComp | ast.GeneratorExp) and (stars := stars_of(node)):
+            if isinstance(node, ast.SetComp) and stars == "**":
+                return _merging(node)
+            node.elt = ast.copy_location(ast.Starred(node.elt, ast.Load()), node.elt)
+        return node
+
+    for parent in ast.walk(tree):
+        for name, child in ast.iter_fields(parent):
+            setattr(parent, name, list(map(restore, child)) if isinstance(child, list) else restore(child))
     return tree
+
+
+def _merging(node: ast.SetComp) -> ast.DictComp:
+    """`{**m for ...}` is `{k: v for ... for k, v in m.items()}`, which older releases can unparse."""
+    merged = ast.parse("{_key_: _value_ for _key_, _value_ in _.items()}", mode="eval").body
+    assert isinstance(merged, ast.DictComp)
+    for part in ast.walk(merged):
+        ast.copy_location(part, node.elt)
+    items = ast.copy_location(ast.Attribute(node.elt, "items", ast.Load()), node.elt)
+    merged.generators[0].iter = ast.copy_location(ast.Call(items, [], []), node.elt)
+    merged.generators[:0] = node.generators
+    return ast.copy_location(merged, node)
 
 
 def _changes(text: str) -> Iterator[_Change]:
@@ -70,6 +101,7 @@ def _changes(text: str) -> Iterator[_Change]:
                 at, change = _strings(text, found.start(), in_brackets=depth > 0)
             elif found["bracket"]:
                 depth = max(0, depth + (1 if found["bracket"] in "([{" else -1))
+                change = _without_unpacking(text, at) if found["bracket"] in "([{" else None
             elif found["parameters"]:
                 change = _without_type_parameters(text, found.start("parameters"))
                 depth = int(not change.text.endswith(")"))
@@ -90,6 +122,15 @@ def _without_type_parameters(text: str, start: int) -> _Change:
     if opening := _OPENING.match(text, end):
         return _Change(start, opening.end(), "(" + _blank(text[start + 1 : opening.end()]))
     return _Change(start, end, f"({_blank(text[start + 1 : end - 1])})")
+
+
+def _without_unpacking(text: str, start: int) -> _Change | None:
+    """The stars of `[*x for ...]` or `{**x for ...}`, where `start` is just inside the bracket."""
+    found = _UNPACKING.match(text, start)
+    if found is None or (found["stars"] == "**" and text[start - 1] != "{"):
+        return None
+    end = _end_of_code(text, found.end(), ("for", ",", ")", "]", "}"), _IN_ELEMENT)
+    return _Change(*found.span("stars"), _blank(found["stars"])) if text.startswith("for", end) else None
 
 
 def _without_soft_keyword(text: str, found: re.Match[str]) -> _Change:
@@ -148,10 +189,10 @@ def _end_of_string(text: str, start: int, fields: list[range]) -> int:
     raise _Malformed
 
 
-def _end_of_code(text: str, at: int, endings: str) -> int:
+def _end_of_code(text: str, at: int, endings: Container[str], tokens: re.Pattern[str] = _IN_CODE) -> int:
     """Where one of `endings` first stands outside brackets and strings."""
     depth = 0
-    while found := _IN_CODE.search(text, at):
+    while found := tokens.search(text, at):
         at = _end_of_string(text, found.start(), []) if found["string"] else found.end()
         if depth == 0 and found[0] in endings:
             return found.start()

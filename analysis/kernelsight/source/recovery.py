@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from kernelsight.source.limits import MAX_BROKEN_STATEMENTS, TOO_BROKEN, TOO_DEEP
 from kernelsight.source.logical_lines import HEADER_KEYWORDS, TOKEN, LogicalLine, error_in, logical_lines
 from kernelsight.source.names import MUTATORS, UNKNOWN
-from kernelsight.source.newer_syntax import respelled, with_unknown_strings
+from kernelsight.source.newer_syntax import respelled, restored
 
 _LAST_RESORTS = 10
 _FOLLOWS = {
@@ -48,7 +48,7 @@ def recover(lines: list[str]) -> Recovered:
         found = Recovered(ast.parse(text), [], frozenset())
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         found = _Repair(text.split("\n")).run()
-    with_unknown_strings(found.tree)
+    restored(found.tree, written)
     return found
 
 
