@@ -10,6 +10,7 @@ import operator
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.journal import UNBOUND
@@ -23,7 +24,21 @@ from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.objects.records import Field, fields_of
 from kernelsight.interpreter.objects.sequences import items_of
 
+if TYPE_CHECKING:
+    import packaging.version
+
 MOST_SEARCHED = 100
+_VERSION_PARTS = (
+    "major",
+    "minor",
+    "micro",
+    "release",
+    "base_version",
+    "public",
+    "local",
+    "is_prerelease",
+    "is_devrelease",
+)
 _COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 
 
@@ -59,23 +74,21 @@ class Modules(Value):
 
 
 class Version(Value):
-    """The release numbers of a `packaging` version."""
+    """A `packaging` version."""
 
-    __slots__ = ("release",)
+    __slots__ = ("version",)
 
-    def __init__(self, release: tuple[int, ...]) -> None:
-        self.release = (*release, 0, 0)[:3]
+    def __init__(self, version: packaging.version.Version) -> None:
+        self.version = version
 
     def attribute(self, frame: Frame, name: str) -> Val:
-        text = ".".join(map(str, self.release))
-        known = {"major": self.release[0], "minor": self.release[1], "base_version": text}
-        return known.get(name, NotImplemented)
+        return getattr(self.version, name) if name in _VERSION_PARTS else NotImplemented
 
     def binary(self, frame: Frame, name: str, other: Val, reflected: bool) -> Val:
         if name not in _COMPARISONS or not isinstance(other, Version):
             return NotImplemented
         left, right = (other, self) if reflected else (self, other)
-        return getattr(operator, name)(left.release, right.release)
+        return getattr(operator, name)(left.version, right.version)
 
 
 MISSING = Namespace()
@@ -100,20 +113,21 @@ def find_spec(frame: Frame, name: Val) -> Val:
 
 @concrete("importlib.metadata.version")
 def installed_version(frame: Frame, name: Val) -> str:
-    if type(name) is str and name.isidentifier():
-        module = frame.run.program.index.resolve(frame.module, name, 0)
-        for folder in module.locations if module else ():
-            for record in folder.parent.glob(f"{name}-*.dist-info"):
-                return record.stem.partition("-")[2]
+    if type(name) is str and (version := frame.run.program.index.installed_version(name)):
+        return version
     raise Undecided
 
 
 @concrete("packaging.version.parse", "packaging.version.Version")
 def parse_version(frame: Frame, version: Val) -> Version:
-    found = re.match(r"[0-9]{1,9}(\.[0-9]{1,9})*", version) if type(version) is str else None
-    if not found:
+    from packaging.version import parse
+
+    if type(version) is not str:
         raise Undecided
-    return Version(tuple(map(int, found[0].split("."))))
+    try:
+        return Version(parse(version))
+    except ValueError:
+        raise Undecided from None
 
 
 @concrete("dataclasses.fields")
