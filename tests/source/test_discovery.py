@@ -41,3 +41,11 @@ def test_skips_environments_and_lists_a_file_once(write):
 def test_a_missing_path_is_a_usage_error(tmp_path):
     with pytest.raises(UsageError, match="no such file or folder"):
         python_files([tmp_path / "gone"])
+
+
+def test_follows_linked_folders_once_and_never_upwards(write):
+    root = write(dict.fromkeys(["top/real/a.py", "outside/b.py", "outside/deep/c.py", "beside.py"], ""))
+    links = {"top/alias": "top/real", "top/one": "outside", "top/two": "outside", "outside/back": "top"}
+    for link, target in (links | {"top/up": ".", "top/self": "top/self", "top/gone": "nowhere"}).items():
+        (root / link).symlink_to(root / target)
+    assert relative(root, "top") == ["top/one/b.py", "top/one/deep/c.py", "top/real/a.py"]

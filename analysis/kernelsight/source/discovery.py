@@ -1,6 +1,7 @@
 """Finds the Python files that a command's paths stand for."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -25,9 +26,16 @@ def python_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def files_below(top: Path) -> Iterator[Path]:
+    """Linked folders are followed last, so a folder that has several names goes by its own."""
     pending = [(top, _inherited(top))]
-    while pending:
-        folder, rules = pending.pop()
+    linked: deque[tuple[Path, list[_Ignores]]] = deque()
+    real_top = Path(os.path.realpath(top))
+    seen = set(real_top.parents)  # A link that leads upwards would bring in all that lies beside `top`.
+    while pending or linked:
+        folder, rules = pending.pop() if pending else linked.popleft()
+        if (real := Path(os.path.realpath(folder))) in seen:
+            continue
+        seen.add(real)
         try:
             with os.scandir(folder) as scan:
                 entries = {entry.name: entry for entry in scan}
@@ -44,10 +52,10 @@ def files_below(top: Path) -> Iterator[Path]:
             rules = [*rules, _read_rules(absolute)]
         folders = []
         for name, entry in sorted(entries.items()):
-            if entry.is_dir(follow_symlinks=False):
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
                 hidden = name.startswith(".") or name in _SKIPPED
                 if not hidden and not _is_ignored(os.path.join(absolute, name, ""), rules):
-                    folders.append((folder / name, rules))
+                    (linked if entry.is_symlink() else folders).append((folder / name, rules))
             elif _is_source(entry) and not _is_ignored(os.path.join(absolute, name), rules):
                 yield folder / name
         pending.extend(reversed(folders))
