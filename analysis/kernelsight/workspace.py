@@ -61,8 +61,15 @@ class Workspace:
         self._edited(self._index.close_buffer(path))
 
     def file_changed(self, path: Path) -> None:
-        """Tell the workspace that a file was edited, created or deleted on disk."""
+        """Tell the workspace that a file, folder or link was edited, created, deleted or replaced."""
         self._edited(self._index.file_changed(path))
+
+    def refresh_environment(self) -> bool:
+        """Look for a change of interpreter or installed packages, and say whether there was one."""
+        before = self._index.environment
+        self._index.refresh_environment()
+        self._changed(None)
+        return self._index.environment is not before
 
     def choose_gpu(self, name: str | None) -> None:
         """Override the `gpu` of `[tool.kernelsight]`; None gives the choice back."""

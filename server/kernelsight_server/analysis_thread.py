@@ -58,6 +58,7 @@ class AnalysisThread:
         self._jobs = PriorityQueue[_Job]()
         self._serials = count()
         self._workspaces: dict[Path, tuple[Path | None, Workspace]] = {}
+        self._lacking_python: set[Path] = set()  # The folders whose chosen interpreter was not found.
         self._buffers: dict[Path, str] = {}
         self._gives_way: Callable[[], bool] | None = None
         threading.stack_size(_STACK_BYTES)
@@ -77,6 +78,22 @@ class AnalysisThread:
             workspace = self._workspace(folder, python, loop)
             workspace.interrupt_when(self._gives_way)
             return ask(workspace)
+
+        return await self._submit(urgency, work)
+
+    async def refresh_environment(self, folder: Path, python: Path | None, urgency: Urgency) -> bool:
+        """Whether a folder's interpreter or packages have changed since they were last read."""
+        loop = asyncio.get_running_loop()
+
+        def work() -> bool:
+            if folder not in self._workspaces:
+                return False
+            before = self._workspaces[folder][1]
+            if folder in self._lacking_python:
+                with suppress(UsageError):
+                    self._adopt(folder, python, Workspace(folder, python, editor=True))
+                    self._lacking_python.remove(folder)
+            return self._workspace(folder, python, loop) is not before or before.refresh_environment()
 
         return await self._submit(urgency, work)
 
@@ -147,10 +164,15 @@ class AnalysisThread:
             return known[1]
         try:
             workspace = Workspace(folder, python, editor=True)
+            self._lacking_python.discard(folder)
         except UsageError as error:
+            self._lacking_python.add(folder)
             loop.call_soon_threadsafe(self._warn, f"Ignoring the setting kernelsight.python: {error}")
             workspace = Workspace(folder, editor=True)
+        self._adopt(folder, python, workspace)
+        return workspace
+
+    def _adopt(self, folder: Path, python: Path | None, workspace: Workspace) -> None:
         for path, text in self._buffers.items():
             workspace.set_buffer(path, text)
         self._workspaces[folder] = python, workspace
-        return workspace

@@ -54,6 +54,7 @@ class Server(LanguageServer):
         self.folder_settings: dict[Path, Settings] = {}
         self.published: dict[str, tuple[int, Findings]] = {}  # By URI, with the version.
         self.checking: asyncio.Task[None] | None = None
+        self.polling: asyncio.Task[None] | None = None
         self.hold_diagnostics: Callable[[types.PublishDiagnosticsParams], None] | None = None
         self.shown_problems: set[str] = set()
         self.was_shut_down = False
@@ -111,6 +112,15 @@ class Server(LanguageServer):
         except Exception as error:
             self.log_failure(error)
         return None
+
+    async def refresh_environments(self, urgency: Urgency) -> bool:
+        """Whether the interpreter or packages of any open document have changed."""
+        settings = {self.folder_of(each): self.settings_for(each) for each in self.documents.values()}
+        changes = [
+            await self.analysis.refresh_environment(folder, chosen.interpreter(folder), urgency)
+            for folder, chosen in settings.items()
+        ]
+        return any(changes)
 
     def _require_current(self, document: Document) -> None:
         if self.documents.get(document.uri) is not document:

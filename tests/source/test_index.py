@@ -1,5 +1,6 @@
 import importlib.metadata
 import importlib.util
+import os
 import sys
 from pathlib import Path
 
@@ -154,3 +155,33 @@ def test_missing_paths_are_usage_errors(project):
         index.module_at(root / "gone.py")
     with pytest.raises(UsageError, match="no such Python interpreter"):
         Index(root, root / "gone/python")
+
+
+def test_pythonpath_comes_between_the_script_and_the_installed(project, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(["first", str(tmp_path / "second")]))
+    names = ["run/main.py", "run/a.py", "first/a.py", "first/b.py", "second/b.py", "second/c.py"]
+    root, index = project(dict.fromkeys([*names, f"{SITE}/c.py", f"{SITE}/d.py"], ""))
+    found = [resolved(root, index, "run/main.py", name)[1] for name in "abc"]
+    assert found == ["run/a.py", "first/b.py", "second/c.py"]
+    assert resolved(root, index, f"{SITE}/d.py", "c") == ("c", "second/c.py")
+
+
+@pytest.mark.parametrize("workspace", ["", "work", "work/ns", "work/ns/ops"])
+def test_a_checkout_comes_before_an_installed_copy_of_its_namespace(write, workspace):
+    shared = ["ns/core/__init__.py", "ns/ops/add.py"]
+    files = [*(f"work/{name}" for name in shared), *(f"{SITE}/{name}" for name in [*shared, "ns/built.py"])]
+    root = write(ENVIRONMENT | dict.fromkeys([*files, "work/ns/pyproject.toml"], ""))
+    index = Index(root / workspace, root / "env")
+    assert resolved(root, index, "work/ns/ops/add.py", "ns.core") == ("ns.core", "work/ns/core/__init__.py")
+    assert resolved(root, index, "work/ns/ops/add.py", "ns.built") == ("ns.built", f"{SITE}/ns/built.py")
+    if workspace:
+        assert resolved(root, index, f"{SITE}/ns/built.py", "ns.core")[1] == "work/ns/core/__init__.py"
+
+
+def test_typing_an_import_can_make_a_namespace_package(project):
+    root, index = project({"deep/ns/a.py": "", "deep/ns/b.py": ""})
+    assert index.module_at(root / "deep/ns/a.py").name == "a"
+    index.set_buffer(root / "deep/ns/a.py", "import ns.b")
+    assert resolved(root, index, "deep/ns/a.py", "ns.b")[1] == "deep/ns/b.py"
+    assert index.module_at(root / "deep/ns/a.py").name == "ns.a"

@@ -3,48 +3,71 @@
 import ast
 import os
 import re
-import shutil
-import sys
 from functools import cached_property
 from pathlib import Path
 
-from kernelsight.results import UsageError
+from kernelsight.source.interpreters import default_interpreter, find_interpreter, prefix_of, read_text
+
+# Debian and Fedora search what pip installed before what the system did.
+_LIBRARIES = ("local/lib64", "local/lib", "lib", "lib64")
 
 
 class Environment:
-    """`python` is an interpreter or the folder of an environment; by default, the active one."""
+    """An interpreter's packages, as they were when this was made.
 
-    def __init__(self, python: Path | None = None) -> None:
-        self._version = None
-        self.executable: Path | None = None
-        if python is not None:
-            if not python.exists():
-                on_path = shutil.which(python)
-                if on_path is None:
-                    raise UsageError(f"no such Python interpreter: {python}")
-                python = Path(on_path)
-            # A virtual environment's interpreter is a link to another's, so links are not followed.
-            python = Path(os.path.abspath(python))
-            folder = python if python.is_dir() else python.parent
-            self.prefix = folder.parent if folder.name in ("bin", "Scripts") else folder
-            self._version = python.resolve().name
-            self.executable = None if python.is_dir() else python
-        elif active := os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"):
-            self.prefix = Path(os.path.abspath(active))
-        else:
-            self.prefix, self.executable = Path(sys.prefix), Path(sys.executable)
-            self._version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    `python` is an interpreter, a command or the folder of an environment; by default, that of the project
+    in `root`. One that does not exist has no packages.
+    """
 
-    @cached_property
-    def site_packages(self) -> tuple[Path, ...]:
+    def __init__(self, python: Path | None, root: Path) -> None:
+        self._python, self._root = python, root
+        chosen = python or default_interpreter(root)
+        found = find_interpreter(chosen, root)
+        self.exists = found is not None
+        self.executable = found if found and not os.path.isdir(found) else None
+        self.prefix = prefix_of(found or Path(os.path.abspath(chosen)))
+        self.site_packages = self._site_packages() if found else ()
+        self.python_path = _python_path()
+        """The folders of `PYTHONPATH`, which hold the user's own code."""
+        self._entries = {folder: _names_in(folder) for folder in (*self.python_path, *self.site_packages)}
+        self._stamp = (self.prefix, self.executable, self.site_packages, self._installations())
+
+    def current(self) -> "Environment":
+        """Itself, unless the interpreter or a package has come, gone or been replaced."""
+        now = Environment(self._python, self._root)
+        return self if now._stamp == self._stamp else now
+
+    def may_change_with(self, path: Path) -> bool:
+        """False for what lies deep in a package, which an installer writes by the thousand."""
+        sites = self.site_packages
+        if site := next(filter(path.is_relative_to, sites), None):
+            return len(path.parts) - len(site.parts) <= 2
+        return not sites or path.suffix not in (".py", ".pyi")
+
+    def _installations(self) -> list[tuple[Path, int]]:
+        """Installers write a distribution's `RECORD` last, so that a half-done installation differs too."""
+        paths = []
+        for folder, names in self._entries.items():
+            paths += [
+                folder / name / "RECORD" for name in names if name.endswith((".dist-info", ".egg-info"))
+            ]
+        for site in self.site_packages:
+            paths += [site / name for name in self._entries[site] if name.endswith((".pth", ".py"))]
+        stamps = [(path, _modified(path)) for path in paths]
+        return stamps + [(site / name, 0) for site in self.site_packages for name in self._entries[site]]
+
+    def _site_packages(self) -> tuple[Path, ...]:
         settings = _read_settings(self.prefix / "pyvenv.cfg")
-        folders = _site_folders(self.prefix, self._version)
-        if not settings:
-            folders = self._user_folders(folders) + folders
+        executable = self.executable or self.prefix / "bin" / "python3"
+        release = re.match(r"\d+\.\d+", settings.get("version", settings.get("version_info", "")))
+        version = f"python{release[0]}" if release else Path(os.path.realpath(executable)).name
+        folders = _site_folders(self.prefix, version)
+        if not os.path.isfile(self.prefix / "pyvenv.cfg"):
+            folders = _user_folders(folders) + folders
         elif settings.get("include-system-site-packages", "").lower() == "true" and "home" in settings:
             home = Path(settings["home"])
-            base = _site_folders(home.parent if home.name == "bin" else home, _version_of(folders))
-            folders += self._user_folders(folders) + base
+            base = prefix_of(executable.resolve() if executable.is_symlink() else home)
+            folders += _user_folders(folders) + _site_folders(base, _version_of(folders))
         return tuple({folder.resolve(): folder for folder in reversed(folders)}.values())[::-1]
 
     @cached_property
@@ -55,7 +78,7 @@ class Environment:
             folders.append(site)
             for name in self._entries[site]:
                 if name.endswith(".pth"):
-                    for line in map(str.strip, _read(site / name).splitlines()):
+                    for line in map(str.strip, read_text(site / name).splitlines()):
                         if line and not line.startswith(("#", "import ")) and os.path.isdir(site / line):
                             folders.append(Path(os.path.abspath(site / line)))
         return tuple(dict.fromkeys(folders))
@@ -64,10 +87,10 @@ class Environment:
     def editable_packages(self) -> dict[str, Path]:
         """Packages that setuptools' editable finders map to a folder, or to a file less its suffix."""
         found: dict[str, Path] = {}
-        for site, names in self._entries.items():
-            for name in names:
+        for site in self.site_packages:
+            for name in self._entries[site]:
                 if name.startswith("__editable__") and name.endswith("finder.py"):
-                    found = _finder_mapping(_read(site / name)) | found
+                    found = _finder_mapping(read_text(site / name)) | found
         return found
 
     def installed_version(self, distribution: str) -> str | None:
@@ -82,30 +105,45 @@ class Environment:
                     found.setdefault(_normalised(parts[1]), parts[2])
         return found
 
-    @cached_property
-    def _entries(self) -> dict[Path, list[str]]:
-        found = {}
-        for site in self.site_packages:
-            try:
-                found[site] = sorted(os.listdir(site))
-            except OSError:
-                found[site] = []
-        return found
 
-    @staticmethod
-    def _user_folders(folders: list[Path]) -> list[Path]:
-        version = _version_of(folders)
-        user = Path(os.path.expanduser("~"), ".local", "lib", version or "", "site-packages")
-        return [user] if version and os.path.isdir(user) else []
+def _python_path() -> tuple[Path, ...]:
+    entries = os.environ.get("PYTHONPATH")
+    return tuple(Path(os.path.abspath(entry)) for entry in entries.split(os.pathsep)) if entries else ()
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(name for name in os.listdir(folder) if name != "__pycache__")
+    except OSError:
+        return []
+
+
+def _modified(path: Path) -> int:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _user_folders(folders: list[Path]) -> list[Path]:
+    version = _version_of(folders)
+    if version is None or os.environ.get("PYTHONNOUSERSITE"):
+        return []
+    base = os.environ.get("PYTHONUSERBASE") or os.path.expanduser("~/.local")
+    user = Path(base, "lib", version, "site-packages")
+    return [user] if os.path.isdir(user) else []
 
 
 def _site_folders(prefix: Path, version: str | None) -> list[Path]:
-    libraries = ["lib", "lib64", "local/lib"]
     found = [
         folder
-        for library in libraries
-        for folder in sorted((prefix / library).glob("py*/*-packages"), reverse=True)
+        for library in _LIBRARIES
+        # Debian's `python3` comes before its `python3.11`.
+        for pattern in ("python3/*-packages", "py*.*/*-packages")
+        for folder in sorted((prefix / library).glob(pattern), reverse=True)
     ]
+    if os.path.isdir(prefix / "lib" / "python3" / "dist-packages"):
+        found = [folder for folder in found if folder.name == "dist-packages"]
     if any(folder.parent.name == version for folder in found):
         found = [folder for folder in found if folder.parent.name in (version, "python3")]
     windows = prefix / "Lib" / "site-packages"
@@ -116,15 +154,8 @@ def _version_of(folders: list[Path]) -> str | None:
     return next((f.parent.name for f in folders if f.parent.name.startswith("python3.")), None)
 
 
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError:
-        return ""
-
-
 def _read_settings(path: Path) -> dict[str, str]:
-    pairs = (line.partition("=") for line in _read(path).splitlines())
+    pairs = (line.partition("=") for line in read_text(path).splitlines())
     return {key.strip().lower(): value.strip() for key, equals, value in pairs if equals}
 
 

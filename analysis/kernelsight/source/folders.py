@@ -1,11 +1,13 @@
 """What folders hold, with unsaved buffers counted as files. Each is listed once."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _HEAD_CHARACTERS = 8000
+_SOURCES = (".py", ".pyi")
 
 
 class Folders:
@@ -13,41 +15,93 @@ class Folders:
 
     def __init__(self, buffers: Mapping[str, str]) -> None:
         self._buffers = buffers
-        self._listings: dict[Path, dict[str, bool]] = {}
+        self._listings: dict[Path, dict[str, bool]] = {}  # By real path.
+        self._real: dict[Path, Path] = {}
+        self._visited: set[Path] = set()  # The real paths that were asked about, and the folders above them.
+        self._links: dict[Path, tuple[str, bool]] = {}
 
     def forget(self) -> None:
-        self._listings.clear()
+        for known in (self._listings, self._real, self._visited, self._links):
+            known.clear()
 
-    def exists(self, path: Path) -> bool:
-        return os.path.exists(path) or os.path.realpath(path) in self._buffers
+    def real(self, path: Path) -> Path:
+        """Where an absolute path leads. The links on the way are kept, for `is_outdated_by`."""
+        if path not in self._real:
+            real = self.real(path.parent) / path.name if path.name else path
+            if os.path.islink(real):
+                self._links[real] = state = _link_state(real)
+                real = Path(state[0])
+                self._visited.update(real.parents)
+            self._visited.add(real)
+            self._real[path] = real
+        return self._real[path]
 
-    def has_come_or_gone(self, path: Path) -> bool:
-        """Whether a listing that was made earlier is wrong about this path."""
+    def is_outdated_by(self, path: Path) -> bool:
+        """Whether an event at this path may have changed more than the text of one file."""
+        if any(_link_state(link) != state for link, state in self._links.items()):
+            return True
+        entry, target = Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))
+        return self._has_changed(entry) or (target != entry and self._has_changed(target))
+
+    def _has_changed(self, path: Path) -> bool:
+        # A folder that was swapped for another can list the same names.
+        if path in self._visited and (path in self._listings or not self._is_file(path)):
+            return True
         child = next((p for p in (path, *path.parents) if p.parent in self._listings), None)
         if child is None:
             return False
-        return (child.name in self._listings[child.parent]) != (self.exists(path) or os.path.exists(child))
+        if self._is_file(child):
+            is_folder = False
+        elif os.path.isdir(child) or any(child in Path(buffer).parents for buffer in self._buffers):
+            is_folder = True
+        else:
+            return child.name in self._listings[child.parent]
+        return _matters(child.name, is_folder) and self._listings[child.parent].get(child.name) != is_folder
+
+    def _is_file(self, path: Path) -> bool:
+        return os.path.isfile(path) or str(path) in self._buffers
 
     def listing(self, folder: Path) -> dict[str, bool]:
-        """Whether each entry is a folder. Names compare by case even where the file system's do not."""
+        """Whether each entry that matters to imports is a folder.
+
+        Names compare by case even where the file system's do not.
+        """
+        folder = self.real(folder)
         if folder not in self._listings:
-            try:
-                with os.scandir(folder) as entries:
-                    listing = {entry.name: _is_folder(entry) for entry in entries}
-            except OSError:
-                listing = {}
-            if self._buffers:
-                inside = os.path.join(os.path.realpath(folder), "")
-                for buffer in self._buffers:
-                    if buffer.startswith(inside):
-                        name, deeper, _ = buffer[len(inside) :].partition(os.sep)
-                        listing.setdefault(name, bool(deeper))
-            self._listings[folder] = listing
+            listing = self._scan(folder)
+            inside = os.path.join(folder, "")
+            for buffer in self._buffers:
+                if buffer.startswith(inside):
+                    name, deeper, _ = buffer[len(inside) :].partition(os.sep)
+                    listing.setdefault(name, bool(deeper))
+            self._listings[folder] = {name: kind for name, kind in listing.items() if _matters(name, kind)}
         return self._listings[folder]
+
+    def _scan(self, folder: Path) -> dict[str, bool]:
+        listing = {}
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_symlink() and not os.path.exists(entry):
+                    self.real(folder / entry.name)  # Its target may yet be made.
+                else:
+                    listing[entry.name] = entry.is_dir()
+        return listing
 
     def source_in(self, folder: Path, stem: str) -> Path | None:
         listing = self.listing(folder)
         return next((folder / n for n in (f"{stem}.py", f"{stem}.pyi") if listing.get(n) is False), None)
+
+    def find(self, folders: Iterable[Path], name: str) -> tuple[Path | None, tuple[Path, ...]]:
+        """As Python does: the first package's or module's source, else the plain folders of a namespace."""
+        portions = []
+        for folder in folders:
+            source = None
+            if self.listing(folder).get(name):
+                source = self.source_in(folder / name, "__init__")
+                portions.append(folder / name)
+            if source := source or self.source_in(folder, name):
+                return source, ()
+        return None, tuple(dict.fromkeys(portions))
 
     def is_package(self, folder: Path) -> bool:
         return self.source_in(folder, "__init__") is not None
@@ -69,8 +123,11 @@ class Folders:
             return ""
 
 
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:
-        return False
+def _matters(name: str, is_folder: bool) -> bool:
+    if name in _PROJECT_MARKERS:
+        return True
+    return name.isidentifier() and name != "__pycache__" if is_folder else name.endswith(_SOURCES)
+
+
+def _link_state(link: Path) -> tuple[str, bool]:
+    return os.path.realpath(link), os.path.exists(link)

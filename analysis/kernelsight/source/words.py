@@ -34,12 +34,14 @@ class _Project:
         self._real_root = Path(os.path.realpath(root))
         self._words: dict[Path, bytes] = {}
         self._size = 0
+        self._folders: set[Path] = set()  # Each that has ever held a listed file.
         self._answers: dict[str, list[Path]] = {}
         self._list_again()
 
     def _list_again(self) -> None:
         self._listing: Iterator[Path] | None = files_below(self._root)
         self.files: dict[Path, None] = {}
+        self._linked: dict[str, Path] = {}  # The files that are reached through a link, by real path.
         self._unread: list[Path] = []
 
     @property
@@ -65,6 +67,11 @@ class _Project:
         except UsageError:
             paths = []
         self.files.update(dict.fromkeys(paths))
+        for path in paths:
+            if path.parent not in self._folders:
+                self._folders.update(path.parents)
+            if (real := os.path.realpath(path)) != str(self._real_root / path.relative_to(self._root)):
+                self._linked[real] = path
         self._unread += [path for path in paths if path not in self._words]
         if not paths:
             self._listing = None
@@ -87,19 +94,39 @@ class _Project:
 
     def as_listed(self, real: str) -> Path | None:
         """A real path as it is spelt below the root, or None if it lies elsewhere."""
+        if real in self._linked:
+            return self._linked[real]
         path = Path(real)
         return (
             self._root / path.relative_to(self._real_root) if path.is_relative_to(self._real_root) else None
         )
 
-    def forget(self, path: Path) -> None:
-        self._answers.clear()
+    def forget(self, changed: Path) -> None:
+        """`changed` is a file, folder or link, in a real folder."""
+        path = self.as_listed(str(changed))
+        if path and path in self.files and changed.is_file() and not changed.is_symlink():
+            self._answers.clear()
+            if self._drop(path):
+                self._unread.append(path)
+            return
+        below = [file for real, file in self._linked.items() if Path(real).is_relative_to(changed)]
+        if path is None and self._real_root.is_relative_to(changed):
+            path = self._root
+        if path in self._folders:
+            below += [file for file in (*self._words, *self.files) if path in file.parents]
+        elif path and (path in self.files or path in self._words):
+            below.append(path)
+        may_add = changed.is_dir() or changed.name.endswith((".py", ".ipynb", ".gitignore"))
+        if below or (may_add and (path or self._linked)):
+            self._answers.clear()
+            for file in below:
+                self._drop(file)
+            self._list_again()
+
+    def _drop(self, path: Path) -> bytes:
         known = self._words.pop(path, b"")
         self._size -= len(known)
-        if path not in self.files or not path.is_file():
-            self._list_again()
-        elif known:
-            self._unread.append(path)
+        return known
 
 
 class ProjectWords:
@@ -144,8 +171,8 @@ class ProjectWords:
                 found.pop(path, None)
         return sorted(found)
 
-    def forget(self, real: str) -> None:
-        """The file at this real path was written, created or deleted."""
-        for project in self._projects.values():
-            if path := project.as_listed(real):
-                project.forget(path)
+    def forget(self, path: Path) -> None:
+        """The file, folder or link at this path was written, created, deleted or replaced."""
+        for changed in {Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))}:
+            for project in self._projects.values():
+                project.forget(changed)

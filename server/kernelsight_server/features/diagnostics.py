@@ -38,6 +38,7 @@ def withdraw(server: Server, document: Document) -> None:
 
 
 async def _round(server: Server, refresh_hints: bool) -> None:
+    refresh_hints |= await server.refresh_environments(Urgency.CHECK)
     documents = list(server.documents.values())[::-1]
     for document in documents:
         is_edited = document.path == documents[0].path  # As are all the cells of one notebook.

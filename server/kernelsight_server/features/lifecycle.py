@@ -23,13 +23,15 @@ def register(server: Server) -> None:
 
     @server.feature(types.INITIALIZED)
     async def initialized(_: types.InitializedParams) -> None:
+        server.polling = asyncio.create_task(sync.poll_environments(server))
         await asyncio.gather(configuration.fetch(server), sync.watch_files(server))
 
     @server.feature(types.SHUTDOWN)
     def shutdown(_: None) -> None:
         server.was_shut_down = True
-        if server.checking:
-            server.checking.cancel()
+        for task in (server.checking, server.polling):
+            if task:
+                task.cancel()
 
 
 def _exit_when_gone(client: int) -> None:

@@ -1,14 +1,21 @@
 """Keeps the analyser's view of files equal to the editor's: unsaved buffers, and changes on disk."""
 
+import asyncio
 import os
 from pathlib import Path
 from urllib.parse import quote
 
 from lsprotocol import types
+from pygls.uris import to_fs_path
 
+from kernelsight_server.analysis_thread import Urgency
 from kernelsight_server.documents import Document, LineIndex
 from kernelsight_server.features import diagnostics
 from kernelsight_server.server import Server, path_of
+
+_POLL_SECONDS = 2
+_READ_NAMES = ("pyproject.toml", "setup.cfg", "pyvenv.cfg", ".gitignore")
+_READ_SUFFIXES = (".py", ".pyi", ".ipynb", ".pth")
 
 
 def register(server: Server) -> None:
@@ -36,22 +43,38 @@ def register(server: Server) -> None:
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def did_change_on_disk(params: types.DidChangeWatchedFilesParams) -> None:
-        paths = (path_of(change.uri) for change in params.changes)
-        if changed := [path for path in paths if path and _may_be_read(path)]:
-            server.analysis.files_changed(changed)
+        if changed := dict.fromkeys(filter(None, map(_changed_path, params.changes))):
+            server.analysis.files_changed(list(changed))
             diagnostics.check_open_documents(server, refresh_hints=True)
 
 
-def _may_be_read(path: Path) -> bool:
-    is_package = path.name.isidentifier() and path.name != "__pycache__" and not os.path.isfile(path)
-    return is_package or path.suffix in (".py", ".pyi") or path.name == "pyproject.toml"
+def _changed_path(event: types.FileEvent) -> Path | None:
+    """The path of an event that can matter. A link stays a link, since it is what changed."""
+    spelled = to_fs_path(event.uri)
+    if spelled is None:
+        return None
+    path = Path(os.path.realpath(os.path.dirname(spelled)), os.path.basename(spelled))
+    if "__pycache__" in path.parts or ".git" in path.parent.parts:
+        return None
+    if path.name in _READ_NAMES or path.suffix in _READ_SUFFIXES or os.path.islink(path):
+        return path
+    # Some systems report a folder as changed with every file in it. What is gone may have been a folder.
+    return None if event.type == types.FileChangeType.Changed or os.path.isfile(path) else path
+
+
+async def poll_environments(server: Server) -> None:
+    """Editors watch nothing outside the workspace, and often leave out the environments inside it."""
+    while True:
+        await asyncio.sleep(_POLL_SECONDS)
+        if await server.refresh_environments(Urgency.BACKGROUND):
+            diagnostics.check_open_documents(server, refresh_hints=True)
 
 
 async def watch_files(server: Server) -> None:
     if server.client_has("workspace.did_change_watched_files.dynamic_registration"):
         # A folder that is moved or deleted gives one event, and none for the files in it.
         folders = types.FileSystemWatcher("**/*", types.WatchKind.Create | types.WatchKind.Delete)
-        files = map(types.FileSystemWatcher, ("**/*.py", "**/pyproject.toml"))
+        files = map(types.FileSystemWatcher, ("**/*.py", "**/*.pyi", "**/pyproject.toml"))
         options = types.DidChangeWatchedFilesRegistrationOptions([*files, folders])
         watching = types.Registration("python-files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
         await server.client_register_capability_async(types.RegistrationParams([watching]))
