@@ -37,7 +37,7 @@ class Vertex(NamedTuple):
         return f"{self.name} (around {self.wraps.name})" if self.wraps else self.name
 
 
-class Call(NamedTuple):
+class RecordedCall(NamedTuple):
     caller: Vertex
     callee: Vertex
     node: ast.AST
@@ -51,9 +51,9 @@ def vertex_of(module: Module, name: str, node: ast.AST) -> Vertex:
 class Recorder:
     def __init__(self, target: Module) -> None:
         self._package = target.name.partition(".")[0]
-        self.kinds: dict[Call, EdgeKind] = {}
-        self.calls_from: dict[Vertex, list[Call]] = {}
-        self.calls_to: dict[Vertex, list[Call]] = {}
+        self.kinds: dict[RecordedCall, EdgeKind] = {}
+        self.calls_from: dict[Vertex, list[RecordedCall]] = {}
+        self.calls_to: dict[Vertex, list[RecordedCall]] = {}
         """By the plain callee."""
         self._unknown: dict[ast.AST, Vertex] = {}
         self._known: set[ast.AST] = set()
@@ -63,7 +63,7 @@ class Recorder:
         self._wrapped: tuple[Frame, ast.AST, Vertex] | None = None
         """A call of a decorated function that is on its way to the wrapper."""
 
-    def kind(self, call: Call) -> EdgeKind:
+    def kind(self, call: RecordedCall) -> EdgeKind:
         return self.kinds.get(call) or self.kinds[call._replace(caller=call.caller.plain)]
 
     def in_project(self, module: Module) -> bool:
@@ -145,7 +145,7 @@ class Recorder:
             n for n, path in LIBRARY.stubs.items() if n.endswith(f".{outer}") and path == value.module.path
         ]
         if LIBRARY.is_stub(value.module) and not names:
-            # A private base of our own: name the library, not our model of it.
+            # A private base of our own: name the library, not our stub of it.
             names = [
                 f"{n.rpartition('.')[0]}.{outer}" for n, p in LIBRARY.stubs.items() if p == value.module.path
             ]
@@ -164,7 +164,7 @@ class Recorder:
         if decorated := self._decorators(frame.module).get(frame.node):
             kind = "decorator"
             caller = caller if frame.function else decorated
-        call = Call(caller, callee, frame.node)
+        call = RecordedCall(caller, callee, frame.node)
         if call not in self.kinds:
             self.kinds[call] = kind
             self.calls_from.setdefault(caller, []).append(call)

@@ -6,11 +6,11 @@ import ast
 from collections.abc import Callable, Sequence
 from math import inf
 
+from kernelsight.callgraph.crawler import Crawler
 from kernelsight.callgraph.graph import CallGraph
 from kernelsight.callgraph.mentions import Mentions
-from kernelsight.callgraph.recorder import Call, Recorder, Vertex, vertex_of
+from kernelsight.callgraph.recorder import RecordedCall, Recorder, Vertex, vertex_of
 from kernelsight.callgraph.shortcuts import only_computes
-from kernelsight.callgraph.survey import Survey
 from kernelsight.checking.domains import DOMAINS
 from kernelsight.checking.targets import require_definition
 from kernelsight.interpreter.core.policy import CALL_GRAPH
@@ -37,7 +37,7 @@ def call_graph(
     ]
     search = _Search(index, module, callers, _hider(hide))
     if not callers:
-        search.survey.users(module, name.partition(".")[0])
+        search.crawler.users(module, name.partition(".")[0])
     reached, calls = search.run(roots, inf if depth is None else depth)
 
     def edges(label: Callable[[Vertex], str]) -> tuple[Edge, ...]:
@@ -61,7 +61,7 @@ def call_graph(
         edges(lambda vertex: vertex.name),
         callers,
         tuple(sorted(site.span for site in unresolved)),
-        tuple(name for name in dict.fromkeys(search.survey.unfinished) if callers or name in names),
+        tuple(name for name in dict.fromkeys(search.crawler.unfinished) if callers or name in names),
         edges(lambda vertex: vertex.label),
         places={
             vertex.name: (own, vertex.module.file.name_span(defined))
@@ -92,11 +92,11 @@ class _Search:
         program = Program(
             index, Python(), DOMAINS, CALL_GRAPH, self.recorder.on_call, only_computes if backwards else None
         )
-        self.survey = Survey(program, self.recorder)
+        self.crawler = Crawler(program, self.recorder)
         self.mentions = Mentions(index, module) if backwards else None
         self.is_hidden = is_hidden
 
-    def run(self, roots: list[Vertex], depth: float) -> tuple[list[Vertex], list[Call]]:
+    def run(self, roots: list[Vertex], depth: float) -> tuple[list[Vertex], list[RecordedCall]]:
         """The vertices that were followed, and their calls. Exploring one may add calls to any other."""
         explored: set[Vertex] = set()
         while True:
@@ -108,7 +108,7 @@ class _Search:
                     explored.add(vertex)
                     self._explore(vertex)
 
-    def _closure(self, roots: list[Vertex], depth: float) -> tuple[list[Vertex], list[Call]]:
+    def _closure(self, roots: list[Vertex], depth: float) -> tuple[list[Vertex], list[RecordedCall]]:
         distances = dict.fromkeys(roots, 0)
         pending, calls = list(roots), []
         for vertex in pending:
@@ -127,7 +127,7 @@ class _Search:
                     pending.append(other)
         return list(distances), calls
 
-    def _calls_at(self, vertex: Vertex) -> list[Call]:
+    def _calls_at(self, vertex: Vertex) -> list[RecordedCall]:
         if self.mentions:
             calls = self.recorder.calls_to.get(vertex.plain, [])
             return [call for call in calls if vertex.wraps in (None, call.callee.wraps)]
@@ -140,11 +140,11 @@ class _Search:
     def _explore(self, vertex: Vertex) -> None:
         if vertex.module is None or vertex.node is None:
             return
-        self.survey.around(vertex.module, vertex.node)
+        self.crawler.around(vertex.module, vertex.node)
         if self.mentions:
             for word in _handles(vertex.wraps or vertex):
                 for module, position in self.mentions.statements(word):
-                    self.survey.statement(module, position)
+                    self.crawler.statement(module, position)
 
 
 def _handles(vertex: Vertex) -> list[str]:

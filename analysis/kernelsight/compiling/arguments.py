@@ -9,7 +9,7 @@ from kernelsight.interpreter.core.unknowns import Opaque, as_dim
 from kernelsight.interpreter.core.values import Val, is_constant
 from kernelsight.reproducer import guesses
 from kernelsight.reproducer.evidence import Array, array_of, library_name
-from kernelsight.reproducer.kernels.parameter_uses import Use, Uses
+from kernelsight.reproducer.kernels.parameter_uses import Role, Uses
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.sizes import Dim, Facts, Size, symbols_of
 
@@ -31,7 +31,7 @@ class ArgumentWriter:
                 for length in self.scenario.flatten(array.shape):
                     self._number(length)
             elif isinstance(value, Size):
-                self.scenario.describe(self.scenario.facts.dim(value), name, Use.BLOCK in self.uses.of[name])
+                self.scenario.describe(self.scenario.facts.dim(value), name, Role.BLOCK in self.uses.of[name])
                 self._number(value)
         self.scenario.solve()
 
@@ -46,15 +46,15 @@ class ArgumentWriter:
             if is_undecided or (isinstance(value, Size) and self._is_open(value)):
                 self.assumed[name] = f"{name}={text}"
             return text
-        if array or Use.POINTER in use or name.lower().endswith("ptr"):
+        if array or Role.POINTER in use or name.lower().endswith("ptr"):
             return self._tensor(name, array)
         if default is not None:
             self.assumed[name] = f"{name}={ast.unparse(default)}"
             return None
         if name in self.uses.compared_with:
             text = repr(self.uses.compared_with[name])
-        elif isinstance(value, Opaque) and Use.NUMBER in use and (size := as_dim(value)) is not None:
-            self.scenario.describe(size, name, Use.BLOCK in use)
+        elif isinstance(value, Opaque) and Role.NUMBER in use and (size := as_dim(value)) is not None:
+            self.scenario.describe(size, name, Role.BLOCK in use)
             text = repr(self._number(size))
         else:
             text = guesses.scalar(name, use, "")

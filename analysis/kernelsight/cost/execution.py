@@ -81,7 +81,7 @@ class Execution:
             outputs=tuple(_output(held.tensor, read) for held in self.outputs),
             operations=ledger.by(lambda work: work.name),
             dialects=ledger.by(lambda work: work.origin),
-            parts=ledger.parts(self.model.places),
+            parts=ledger.parts(self.model.submodules),
             uncosted=uncosted,
             at_most=ledger.at_most,
             sizes=self.setup.sizes | read.used,

@@ -18,7 +18,7 @@ from kernelsight.tensors.tensor import Tensor, numel
 MOST_DEPTH = 64
 
 
-class Place(NamedTuple):
+class Submodule(NamedTuple):
     path: tuple[str, ...]
     class_name: str
 
@@ -36,7 +36,7 @@ class Holdings:
         self._seen: set[int] = set()
         self._weights: dict[Val, int] = {}
         self.tensors: list[Held] = []
-        self.places: dict[int, Place] = {}
+        self.submodules: dict[int, Submodule] = {}
         """By the identity of each instance."""
         self.has_unknowns = False
         """True if it holds the result of a call that we could not follow, which may be a layer."""
@@ -61,7 +61,7 @@ class Holdings:
         elif isinstance(value, Opaque):
             self.has_unknowns |= value.kind is Kind.UNKNOWN and not value.scalar
         elif isinstance(value, Instance):
-            self.places[id(value)] = Place(path, value.cls.node.name)
+            self.submodules[id(value)] = Submodule(path, value.cls.node.name)
             # A child that has a name is also in its container's private list, where it has only a number.
             inside = sorted(value.attributes.items(), key=lambda pair: str(pair[0]).startswith("_"))
         elif isinstance(value, List):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from kernelsight.cost.holdings import Place
+from kernelsight.cost.holdings import Submodule
 from kernelsight.cost.reading import Reading, is_named, summed
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.kernels.indexing import over_grid
@@ -73,14 +73,14 @@ class Ledger:
             groups[key(work)].append(total)
         return {name: added(totals) for name, totals in groups.items()}
 
-    def parts(self, places: Mapping[int, Place]) -> tuple[Part, ...]:
+    def parts(self, submodules: Mapping[int, Submodule]) -> tuple[Part, ...]:
         """Each operation belongs to the innermost submodule that was running."""
         rows = []
         for work, total in self.rows:
-            owner = next((owner for owner in reversed(work.owners) if id(owner) in places), None)
+            owner = next((owner for owner in reversed(work.owners) if id(owner) in submodules), None)
             if owner is not None:
-                rows.append((places[id(owner)].path, total))
-        return _parts_below((), rows, {place.path: place.class_name for place in places.values()})
+                rows.append((submodules[id(owner)].path, total))
+        return _parts_below((), rows, {place.path: place.class_name for place in submodules.values()})
 
 
 def _counted(launched: Work, read: Reading) -> Work:

@@ -9,7 +9,7 @@ from kernelsight.reproducer import guesses
 from kernelsight.reproducer.definitions import annotation_of, parameters_of
 from kernelsight.reproducer.evidence import CallCase, array_of
 from kernelsight.reproducer.inputs import Inputs
-from kernelsight.reproducer.kernels.parameter_uses import Use
+from kernelsight.reproducer.kernels.parameter_uses import Role
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.reproducer.script import Main
 from kernelsight.sizes import Dim, Kind, Size
@@ -65,7 +65,7 @@ class Caller:
         name = parameter.arg
         annotation = annotation_of(parameter)
         if array := array_of(value, self.scenario):
-            return self.inputs.tensor(name, Use.NONE, array, self.scenario.flatten(array.shape))
+            return self.inputs.tensor(name, Role.NONE, array, self.scenario.flatten(array.shape))
         if (text := self._known(value, name)) is not None:
             return text
         is_scalar = annotation in ("int", "float", "bool") or guesses.names_scalar(name)
@@ -91,13 +91,13 @@ class Caller:
         return self.main.add_record(name, [f"{k}={v}" for k, v in zip(fields, texts, strict=True)])
 
     def _guessed_scalar(self, name: str, annotation: str) -> str:
-        return self.main.add_size(name, guesses.scalar(name, Use.NONE, annotation), guess=True)
+        return self.main.add_size(name, guesses.scalar(name, Role.NONE, annotation), guess=True)
 
     def _guessed_tensor(self, name: str) -> str:
         """With nothing known about it, it most likely has the shape of the argument that says the most."""
         values = (self.scenario.settle(value) for value in self.case.arguments.values())
         arrays = filter(None, (array_of(value, self.scenario) for value in values))
         shapes: list[tuple[Dim, ...]] = [self.scenario.flatten(array.shape) for array in arrays]
-        variable = self.inputs.tensor(name, Use.NONE, None, max(shapes or [_USUAL_SHAPE], key=len))
+        variable = self.inputs.tensor(name, Role.NONE, None, max(shapes or [_USUAL_SHAPE], key=len))
         self.main.body[-1] += self.main.mark(True)
         return variable

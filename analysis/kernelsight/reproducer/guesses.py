@@ -2,7 +2,7 @@
 
 import re
 
-from kernelsight.reproducer.kernels.parameter_uses import Use
+from kernelsight.reproducer.kernels.parameter_uses import Role
 from kernelsight.reproducer.scenario import is_few
 
 _BOUNDARIES = re.compile(r"^cu_|cu_?seq|offs|indptr", re.IGNORECASE)
@@ -14,8 +14,8 @@ _FLAG = re.compile(r"^(is|has|use|do|with|enable)_", re.IGNORECASE)
 _OUTPUT_FLAG = re.compile(r"^(store|save|return|output|write)_", re.IGNORECASE)
 
 
-def holds_integers(name: str, use: Use) -> bool:
-    return Use.INDICES in use or bool(_INTEGERS.search(name)) or name.startswith("cu_")
+def holds_integers(name: str, use: Role) -> bool:
+    return Role.INDICES in use or bool(_INTEGERS.search(name)) or name.startswith("cu_")
 
 
 def integer_contents(name: str, shape: str, options: str, total: str | None = None) -> str:
@@ -37,11 +37,11 @@ def names_scalar(name: str) -> bool:
     return bool(_FLAG.match(name) or _SCALAR.search(name))
 
 
-def scalar(name: str, use: Use, annotation: str) -> str:
-    if Use.DTYPE in use or name.lower().endswith("dtype"):
+def scalar(name: str, use: Role, annotation: str) -> str:
+    if Role.DTYPE in use or name.lower().endswith("dtype"):
         return "tl.float32"
-    if not use & (Use.NUMBER | Use.COMPUTED) and (
-        Use.TESTED in use or _FLAG.match(name) or annotation == "bool"
+    if not use & (Role.NUMBER | Role.COMPUTED) and (
+        Role.TESTED in use or _FLAG.match(name) or annotation == "bool"
     ):
         return repr(bool(_OUTPUT_FLAG.match(name)))
     if re.search(r"(^|_)eps", name, re.IGNORECASE):
@@ -55,6 +55,6 @@ def scalar(name: str, use: Use, annotation: str) -> str:
     if "stride" not in name.lower() and is_few(name):
         return "2"
     is_float = annotation == "float" or re.search(r"scale|alpha|beta|temp|^(p|lr)$", name, re.IGNORECASE)
-    if Use.NUMBER in use or annotation == "int" or (_WHOLE.search(name) and not is_float):
+    if Role.NUMBER in use or annotation == "int" or (_WHOLE.search(name) and not is_float):
         return "32"
-    return "0.5" if Use.COMPUTED in use or is_float else "1"
+    return "0.5" if Role.COMPUTED in use or is_float else "1"

@@ -7,7 +7,7 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val, is_constant
 from kernelsight.reproducer import guesses
 from kernelsight.reproducer.evidence import Array, library_name
-from kernelsight.reproducer.kernels.parameter_uses import Use
+from kernelsight.reproducer.kernels.parameter_uses import Role
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.reproducer.script import Main
 from kernelsight.sizes import Apply, Atom, Dim, Kind, Size, Symbol
@@ -91,7 +91,7 @@ class Inputs:
             return f'float("{value}")'
         return repr(value) if is_constant(value) else library_name(value, in_kernel)
 
-    def tensor(self, name: str, use: Use, array: Array | None, shape: tuple[Dim, ...] | None) -> str:
+    def tensor(self, name: str, use: Role, array: Array | None, shape: tuple[Dim, ...] | None) -> str:
         """Adds a seeded tensor to `main()`. With no shape it is a flat buffer, marked as a guess."""
         dtype = array and array.dtype
         dtype = dtype or ("int64" if guesses.holds_integers(name, use) else "float32")
@@ -120,12 +120,12 @@ class Inputs:
         return self._capacity
 
 
-def tensor_contents(name: str, use: Use, dtype: str, shape: str, total: str | None = None) -> str:
+def tensor_contents(name: str, use: Role, dtype: str, shape: str, total: str | None = None) -> str:
     """An expression for a tensor whose contents are valid for its type, its name and its use."""
     options = f"dtype={'BFLOAT16' if dtype == 'bfloat16' else f'torch.{dtype}'}, device=DEVICE"
     if dtype == "bool":
         return f"torch.rand({shape}, device=DEVICE) < 0.75"
-    if dtype in ("int8", "uint8") and Use.INDICES not in use:
+    if dtype in ("int8", "uint8") and Role.INDICES not in use:
         return f"torch.randint(0, 8, {shape}, {options})"
     if "int" in dtype:
         return guesses.integer_contents(name, shape, options, total)

@@ -30,7 +30,7 @@ MAX_PIECES = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class Occurrence:
     """An expression that names a symbol, and is rewritten to the symbol's name in the slice."""
 
     node: ast.expr
@@ -44,9 +44,9 @@ class Piece:
     position: int
     wanted: set[str] = field(default_factory=set)
     kept: set[ast.stmt] = field(default_factory=set)
-    uses: list[Use] = field(default_factory=list)
+    uses: list[Occurrence] = field(default_factory=list)
     # Annotations are kept only if something else needs what they name.
-    annotation_uses: list[Use] = field(default_factory=list)
+    annotation_uses: list[Occurrence] = field(default_factory=list)
     unusable_annotations: set[ast.expr] = field(default_factory=set)
     imports: dict[ast.alias, Origin] = field(default_factory=dict)
     local_imports: list[Import] = field(default_factory=list)
@@ -183,7 +183,7 @@ class Collector:
         if reference.local_import and self.is_third_party(module, *reference.local_import):
             return
         if len(reference.chain) == 1 and isinstance(root.ctx, ast.Store) and not reference.deferred:
-            piece.uses.append(Use(root, Defined(module, reference.name), reference))
+            piece.uses.append(Occurrence(root, Defined(module, reference.name), reference))
             self.symbols[Defined(module, reference.name)] = None
             if isinstance(piece.statement, ast.AugAssign):
                 self._need(Defined(module, reference.name), piece, deferred=False)
@@ -201,9 +201,9 @@ class Collector:
         elif isinstance(origin, Module):
             self.unresolved[module, root.lineno, f"the module {origin.name} is used as a value"] = None
         elif optional and isinstance(origin, Defined):
-            piece.annotation_uses.append(Use(reference.chain[used], origin, reference))
+            piece.annotation_uses.append(Occurrence(reference.chain[used], origin, reference))
         else:
-            piece.uses.append(Use(reference.chain[used], origin, reference))
+            piece.uses.append(Occurrence(reference.chain[used], origin, reference))
             self._need(origin, piece, reference.deferred)
             if not used and origin != Defined(module, reference.name):
                 self._follow_imported(piece, reference, origin)

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 
-from kernelsight.reproducer.kernels.parameter_uses import Use, parameter_uses
+from kernelsight.reproducer.kernels.parameter_uses import Role, parameter_uses
 from kernelsight.slicing.origins import Origins
 from kernelsight.slicing.slices import Slice
 
@@ -55,12 +55,12 @@ def adaptations(origins: Origins, found: Slice) -> str:
     uses = [parameter_uses(origins, module, kernel) for kernel, module in found.kernels.items()]
     code = found.text
     only_kernels = _count_ranges([found.tree]) <= _count_ranges(s for k in found.kernels for s in k.body)
-    addressing = Use.POINTER | Use.NUMBER
+    addressing = Role.POINTER | Role.NUMBER
     parts = [
         _libdevice_stand_ins(code),
         _aliases(code),
         _FLOAT_ARGUMENTS
-        * any(Use.CONVERTED in use and not use & addressing for u in uses for use in u.given()),
+        * any(Role.CONVERTED in use and not use & addressing for u in uses for use in u.given()),
         # Host code needs the real `range`.
         _LOOP_COUNTERS * (only_kernels and any(u.converts_counter for u in uses)),
         _SCALAR_MASKS * any(u.has_scalar_mask for u in uses),

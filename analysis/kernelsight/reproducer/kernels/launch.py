@@ -10,7 +10,7 @@ from kernelsight.reproducer import guesses
 from kernelsight.reproducer.definitions import annotation_of, parameters_of
 from kernelsight.reproducer.evidence import Array, LaunchCase, array_of
 from kernelsight.reproducer.inputs import Inputs
-from kernelsight.reproducer.kernels.parameter_uses import Use, parameter_uses
+from kernelsight.reproducer.kernels.parameter_uses import Role, parameter_uses
 from kernelsight.reproducer.kernels.reach import Reach, measure
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.reproducer.script import Main
@@ -99,7 +99,7 @@ class _Launcher:
         main.add_call(
             f"{name}[{grid_name}]", (v if k in by_position else f"{k}={v}" for k, v in arguments.items())
         )
-        written = [k for k, v in arguments.items() if Use.WRITTEN in self.uses.of[k] and v.isidentifier()]
+        written = [k for k, v in arguments.items() if Role.WRITTEN in self.uses.of[k] and v.isidentifier()]
         main.body += [f'print("{k}:", {arguments[k]})' for k in written if arguments[k] != "None"]
         if case.site is None:
             main.header.append(
@@ -119,7 +119,7 @@ class _Launcher:
         # Block sizes are marked first, since settling a branch may already give a size its value.
         for name, value in self.case.arguments.items():
             size = as_dim(value)
-            if Use.BLOCK in self.uses.of[name] and size is not None:
+            if Role.BLOCK in self.uses.of[name] and size is not None:
                 scenario.make_power_of_two(scenario.facts.dim(size))
         for name, value in self.case.arguments.items():
             self.values[name] = value = scenario.settle(value)
@@ -128,7 +128,7 @@ class _Launcher:
             elif isinstance(value, Opaque) and self._is_number(name):
                 self.values[name] = value = value.size
             if isinstance(value, Size):
-                scenario.describe(scenario.facts.dim(value), name, Use.BLOCK in self.uses.of[name])
+                scenario.describe(scenario.facts.dim(value), name, Role.BLOCK in self.uses.of[name])
 
     def _guess_scalars(self) -> None:
         """Guessed sizes become symbols, so that the buffers are formulas over them as well."""
@@ -145,8 +145,8 @@ class _Launcher:
                 continue
             if value is None:
                 # A wrapper read with no caller leaves `scale=None` where every real caller gives one.
-                is_operand = use & (Use.COMPUTED | Use.NUMBER) and name not in tested
-                if Use.REQUIRED not in use and (Use.OPTIONAL in use or not is_operand):
+                is_operand = use & (Role.COMPUTED | Role.NUMBER) and name not in tested
+                if Role.REQUIRED not in use and (Role.OPTIONAL in use or not is_operand):
                     continue
             elif not isinstance(value, Opaque) or default is not None or type(value.default) is int:
                 continue
@@ -168,7 +168,7 @@ class _Launcher:
             value = self.values.get(name, Opaque())
             if isinstance(value, Opaque) and type(value.default) is int:
                 value = value.size
-            is_absent = value is None and Use.OPTIONAL in use and Use.REQUIRED not in use
+            is_absent = value is None and Role.OPTIONAL in use and Role.REQUIRED not in use
             if name in self.arrays or (self._is_pointer(name) and not is_absent):
                 value = Tensor((1,), DType(None))
             elif name in self.guessed:
@@ -176,7 +176,7 @@ class _Launcher:
                 value = Opaque() if text.startswith("tl.") else ast.literal_eval(text)
             elif isinstance(value, Size):
                 value = facts.dim(value)
-                if not use & (Use.NUMBER | Use.COMPUTED):  # It only chooses among branches.
+                if not use & (Role.NUMBER | Role.COMPUTED):  # It only chooses among branches.
                     value = self.scenario.number(value)
             elif isinstance(value, Opaque) and default is not None:
                 value = kernel.function.default(name)
@@ -186,7 +186,7 @@ class _Launcher:
     def _supply_omitted(self, reach: Reach) -> None:
         """A pointer that the launch leaves as None, but that the kernel goes through, gets a buffer."""
         for name, value in self.values.items():
-            is_needed = name in reach.touched or Use.REQUIRED in self.uses.of[name]
+            is_needed = name in reach.touched or Role.REQUIRED in self.uses.of[name]
             if value is None and is_needed and self._is_pointer(name):
                 self.values[name] = Opaque()
                 self.main.guesses += 1
@@ -219,11 +219,11 @@ class _Launcher:
         """Whether the parameter takes a tensor, going by its use where the launch does not say."""
         value = self.values.get(name, Opaque())
         is_open = name not in self.constants and (value is None or isinstance(value, Opaque))
-        return is_open and (Use.POINTER in self.uses.of[name] or name.lower().endswith("ptr"))
+        return is_open and (Role.POINTER in self.uses.of[name] or name.lower().endswith("ptr"))
 
     def _is_number(self, name: str) -> bool:
         use = self.uses.of[name]
-        return Use.NUMBER in use and (Use.POINTER not in use or name in self.constants)
+        return Role.NUMBER in use and (Role.POINTER not in use or name in self.constants)
 
     def _grid(self) -> tuple[Dim, ...] | None:
         sizes = [as_dim(self.scenario.settle(size)) for size in self.case.grid or ()]
@@ -240,7 +240,7 @@ class _Launcher:
         addressing = (value for name, value in numbers.items() if self._is_number(name))
         unrelated = _symbols(facts, [*addressing, *grid]) - in_shapes - self.scenario.powers
         is_guessing = any(
-            self._is_number(parameter.arg) and Use.BLOCK not in self.uses.of[parameter.arg]
+            self._is_number(parameter.arg) and Role.BLOCK not in self.uses.of[parameter.arg]
             for parameter, default in parameters_of(self.kernel)
             if parameter.arg not in self.values and default is None
         )
@@ -264,10 +264,10 @@ class _Launcher:
             return self.main.add_size(name, self.guessed[name], guess=True)
         if (text := self.inputs.plain(value, name, in_kernel=True)) is not None:
             return None if default is not None and text == ast.unparse(default) else text
-        if Use.POINTER in use and Use.ITEMS in use:
+        if Role.POINTER in use and Role.ITEMS in use:
             count = len(value) if type(value) is tuple and not has_gap(value) else _GUESSED_ITEMS
             return f"({self.inputs.tensor(name, use, None, None)},) * {count}"
-        if name not in self.constants and (Use.POINTER in use or name.lower().endswith("ptr")):
+        if name not in self.constants and (Role.POINTER in use or name.lower().endswith("ptr")):
             return self.inputs.tensor(name, use, None, shape)
         if default is not None:
             return None

@@ -16,7 +16,7 @@ _KEEP_POINTER = ("multiple_of", "max_contiguous", "advance", "broadcast_to", "re
 _SHAPE_ARGUMENTS = {"arange": slice(0, 2), "zeros": slice(0, 1), "full": slice(0, 1), "reshape": slice(1, 9)}
 
 
-class Use(Flag):
+class Role(Flag):
     NONE = 0
     POINTER = auto()
     WRITTEN = auto()
@@ -34,14 +34,14 @@ class Use(Flag):
 
 @dataclass(slots=True)
 class Uses:
-    of: defaultdict[str, Use] = field(default_factory=lambda: defaultdict(lambda: Use.NONE))
+    of: defaultdict[str, Role] = field(default_factory=lambda: defaultdict(lambda: Role.NONE))
     compared_with: dict[str, str] = field(default_factory=dict)
     all_masked: bool = True
     converts_counter: bool = False
     has_scalar_mask: bool = False
     parameters: tuple[str, ...] = ()
 
-    def given(self) -> list[Use]:
+    def given(self) -> list[Role]:
         return [self.of[name] for name in self.parameters]
 
 
@@ -72,7 +72,7 @@ class _Reader:
         self.counters = {target.id for target in loops if isinstance(target, ast.Name)}
         self.assigned: defaultdict[str, list[ast.expr]] = defaultdict(list)
         self.advanced: defaultdict[str, list[ast.expr]] = defaultdict(list)
-        self.marked: defaultdict[str, Use] = defaultdict(lambda: Use.NONE)
+        self.marked: defaultdict[str, Role] = defaultdict(lambda: Role.NONE)
 
     def read(self) -> None:
         for node in self.nodes:
@@ -83,30 +83,30 @@ class _Reader:
             elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
                 self.advanced[node.target.id].append(node.value)
         for name in _unconditional_operands(self.body):
-            self.uses.of[name] |= Use.REQUIRED
+            self.uses.of[name] |= Role.REQUIRED
         for node in self.nodes:
             match node:
                 case ast.Compare(left=ast.Name(name), comparators=[ast.Constant(None)]):
-                    self.uses.of[name] |= Use.OPTIONAL
+                    self.uses.of[name] |= Role.OPTIONAL
                 case ast.Subscript(value=ast.Name(name), slice=ast.Name() | ast.Constant(int())):
-                    self.uses.of[name] |= Use.ITEMS
+                    self.uses.of[name] |= Role.ITEMS
                 case ast.Call():
                     self._call(node)
                 case ast.Attribute(
                     value=ast.Attribute(value=pointer, attr="dtype" | "type"), attr="element_ty"
                 ):
-                    self._mark_pointer(pointer, Use.POINTER)
+                    self._mark_pointer(pointer, Role.POINTER)
                 case ast.If(test=test) | ast.IfExp(test=test):
                     self._test(test)
                 case ast.Compare(left=ast.Name(name), comparators=[ast.Constant(str(text)), *_]):
                     self.uses.compared_with.setdefault(name, text)
                 case ast.Compare(left=left, ops=[ast.Lt() | ast.LtE()], comparators=[ast.Name(name)]):
                     is_index = self._comes_from(left, ("arange", "program_id"))
-                    self.uses.of[name] |= Use.NUMBER if is_index else Use.COMPUTED
+                    self.uses.of[name] |= Role.NUMBER if is_index else Role.COMPUTED
                 case ast.BinOp(left=left, right=right):
                     for operand in (left, right):
                         if isinstance(operand, ast.Name):
-                            self.uses.of[operand.id] |= Use.COMPUTED
+                            self.uses.of[operand.id] |= Role.COMPUTED
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         if isinstance(target, ast.Name):
@@ -119,7 +119,7 @@ class _Reader:
     def _test(self, test: ast.expr) -> None:
         match test:
             case ast.Name(name):
-                self.uses.of[name] |= Use.TESTED
+                self.uses.of[name] |= Role.TESTED
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 self._test(operand)
             case ast.BoolOp(values=values):
@@ -134,23 +134,23 @@ class _Reader:
             return
         if name.startswith(_ACCESSES) and address is not None:
             writes = name == "store" or name.startswith("atomic_")
-            self._mark_pointer(address, Use.POINTER | (Use.WRITTEN if writes else Use.NONE))
+            self._mark_pointer(address, Role.POINTER | (Role.WRITTEN if writes else Role.NONE))
             masks = [*call.args[1 + writes : 2 + writes], *filter(None, [keywords.get("mask")])]
             self.uses.all_masked &= bool(masks) or name not in ("load", "store")
             for part in (part for mask in masks for part in self._sources(mask)):
                 if isinstance(part, ast.Compare) and not self._comes_from(part, ("arange",)):
                     self.uses.has_scalar_mask = True
             for part in [*call.args[1:], *keywords.values()] if name.startswith("make_") else ():
-                self._mark_number(part, Use.NUMBER)
+                self._mark_number(part, Role.NUMBER)
         elif name in ("range", "static_range", "cdiv"):
             for bound in call.args:
-                self._mark_number(bound, Use.NUMBER)
+                self._mark_number(bound, Role.NUMBER)
         elif name in _SHAPE_ARGUMENTS:
             for shape in [*call.args[_SHAPE_ARGUMENTS[name]], *filter(None, [keywords.get("shape")])]:
-                self._mark_number(shape, Use.NUMBER | Use.BLOCK)
+                self._mark_number(shape, Role.NUMBER | Role.BLOCK)
         dtype = keywords.get("dtype") or (call.args[-1] if call.args and name in ("to", "cast") else None)
         if isinstance(dtype, ast.Name):
-            self.uses.of[dtype.id] |= Use.DTYPE
+            self.uses.of[dtype.id] |= Role.DTYPE
         if isinstance(precision := keywords.get("input_precision"), ast.Name):
             self.uses.compared_with.setdefault(precision.id, "ieee")
         if name in ("to", "cast") and isinstance(call.func, ast.Attribute):
@@ -162,7 +162,7 @@ class _Reader:
         if not any(isinstance(part, ast.Call | ast.Subscript) for part in parts):
             self.uses.converts_counter |= bool(names & self.counters)
             for name in names:
-                self.uses.of[name] |= Use.CONVERTED
+                self.uses.of[name] |= Role.CONVERTED
 
     def _call_helper(self, call: ast.Call) -> bool:
         origin = self.origins.of_name(self.module, call.func.id) if isinstance(call.func, ast.Name) else None
@@ -177,17 +177,17 @@ class _Reader:
         given = [*zip(names, call.args, strict=False), *((k.arg or "", k.value) for k in call.keywords)]
         for name, argument in given:
             use = inner.of[name]
-            if Use.POINTER in use:
+            if Role.POINTER in use:
                 self._mark_pointer(argument, use)
-            elif Use.NUMBER in use:
-                self._mark_number(argument, use & (Use.NUMBER | Use.BLOCK))
+            elif Role.NUMBER in use:
+                self._mark_number(argument, use & (Role.NUMBER | Role.BLOCK))
             elif isinstance(argument, ast.Name):
                 self.uses.of[argument.id] |= use
                 if name in inner.compared_with:
                     self.uses.compared_with.setdefault(argument.id, inner.compared_with[name])
         return True
 
-    def _mark_pointer(self, node: ast.expr, use: Use) -> None:
+    def _mark_pointer(self, node: ast.expr, use: Role) -> None:
         """An address is a pointer plus offsets, and by habit the pointer comes first."""
         match node:
             case ast.Name(name) if use not in self.marked[name]:
@@ -197,12 +197,12 @@ class _Reader:
                 for value in self.assigned[name]:
                     self._mark_pointer(value, use)
                 for step in self.advanced[name]:
-                    self._mark_number(step, Use.NUMBER)
+                    self._mark_number(step, Role.NUMBER)
             case ast.BinOp(left=left, op=ast.Add() | ast.Sub(), right=right):
                 if not self._may_be_pointer(left, set()):
                     left, right = right, left
                 self._mark_pointer(left, use)
-                self._mark_number(right, Use.NUMBER)
+                self._mark_number(right, Role.NUMBER)
             case _:
                 for part in _pointer_parts(node):
                     self._mark_pointer(part, use)
@@ -219,7 +219,7 @@ class _Reader:
             parts = _pointer_parts(node)
         return any(self._may_be_pointer(part, seen) for part in parts)
 
-    def _mark_number(self, node: ast.AST, use: Use) -> None:
+    def _mark_number(self, node: ast.AST, use: Role) -> None:
         if isinstance(node, ast.Name):
             if use not in self.marked[node.id]:
                 self.marked[node.id] |= use
@@ -227,7 +227,7 @@ class _Reader:
                 for value in [*self.assigned[node.id], *self.advanced[node.id]]:
                     self._mark_number(value, use)
         elif isinstance(node, ast.Call) and _callee(node) == "load" and node.args:
-            self._mark_pointer(node.args[0], Use.POINTER | Use.INDICES)
+            self._mark_pointer(node.args[0], Role.POINTER | Role.INDICES)
         elif isinstance(node, ast.IfExp):
             self._mark_number(node.body, use)
             self._mark_number(node.orelse, use)

@@ -10,7 +10,7 @@ from kernelsight.reproducer import guesses
 from kernelsight.reproducer.definitions import annotation_of, parameters_of
 from kernelsight.reproducer.evidence import Array, array_of
 from kernelsight.reproducer.inputs import tensor_contents
-from kernelsight.reproducer.kernels.parameter_uses import Use
+from kernelsight.reproducer.kernels.parameter_uses import Role
 from kernelsight.reproducer.layers.constructor import sequence_guess
 from kernelsight.reproducer.layers.drafts import CALL, OMITTED, Code, Input, Slot
 from kernelsight.reproducer.layers.sizes import GRID, WIDTH, Sizes, size_of
@@ -112,7 +112,7 @@ class CallOptions:
             return [None] if annotation else []
         if annotation.startswith("int") or size_of(value) is not None:
             return [self._sizes.add(name, 0 if re.search("idx|index", name) else None, value)]
-        scalar = Code(guesses.scalar(name, Use.NONE, annotation))
+        scalar = Code(guesses.scalar(name, Role.NONE, annotation))
         return [scalar] if annotation else [scalar, Input((self._batch, self._length), _FALSE)]
 
     def _tensors(self, name: str, array: Array | None) -> list[Input]:
@@ -122,7 +122,7 @@ class CallOptions:
         if name.endswith(("mask", "masks")):
             shapes = [(batch, length), (batch, length, length), (batch, self._side, self._side)]
             usual = [Input((batch, 1, length, length), _ZEROS), *(Input(shape, _TRUE) for shape in shapes)]
-        elif guesses.holds_integers(name, Use.NONE) and not re.search("embed|bias|encoding", name):
+        elif guesses.holds_integers(name, Role.NONE) and not re.search("embed|bias|encoding", name):
             usual = [Input(shape, _INDICES) for shape in [(batch, length), (length,), (batch,)]]
         else:
             usual = [*map(Input, self._layouts(name)), Input((batch, length), _INDICES)]
@@ -140,7 +140,9 @@ class CallOptions:
             return [Input((self._grid,), _ONE_GRID)]
         if re.match(r"top_?k_", name):
             return [
-                Input((length, 2), _INDICES) if guesses.holds_integers(name, Use.NONE) else Input((length, 2))
+                Input((length, 2), _INDICES)
+                if guesses.holds_integers(name, Role.NONE)
+                else Input((length, 2))
             ]
         return []
 
@@ -176,7 +178,7 @@ class CallOptions:
             adopted = dict(zip(like.shape, known, strict=True))
             self._batch, self._length = (adopted.get(size, size) for size in (self._batch, self._length))
         self.analysed_sizes += known
-        template = tensor_contents(name, Use.NONE, array.dtype, "{shape}") if array.dtype else like.template
+        template = tensor_contents(name, Role.NONE, array.dtype, "{shape}") if array.dtype else like.template
         return [Input(known, template, is_guess=bool(rests))]
 
     def _rotations(self) -> list[object]:

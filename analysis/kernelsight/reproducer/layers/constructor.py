@@ -10,7 +10,7 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.reproducer import guesses
 from kernelsight.reproducer.definitions import annotation_of, parameters_of
-from kernelsight.reproducer.kernels.parameter_uses import Use
+from kernelsight.reproducer.kernels.parameter_uses import Role
 from kernelsight.reproducer.layers import configs
 from kernelsight.reproducer.layers.drafts import CONSTRUCTOR, OMITTED, Code, FieldsOf, Input, Record, Slot
 from kernelsight.reproducer.layers.examples import Examples
@@ -104,7 +104,7 @@ class ConstructorOptions:
 
     def _scalar(self, name: str, annotation: str, value: Val, is_named: bool, prefix: str = "") -> object:
         """A size that is left out until it proves to be needed must not lend its name to the inputs."""
-        text = guesses.scalar(name, Use.NONE, annotation)
+        text = guesses.scalar(name, Role.NONE, annotation)
         is_integer = "int" in annotation or (
             not annotation and not re.search("drop|eps|bias|_act|^use_", name)
         )

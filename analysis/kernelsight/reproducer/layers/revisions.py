@@ -8,7 +8,7 @@ from functools import partial
 from itertools import permutations
 
 from kernelsight.reproducer.layers.drafts import CALL, CONSTRUCTOR, OMITTED, Draft, Input, Slot, parts_of
-from kernelsight.reproducer.layers.rehearsal import Trouble
+from kernelsight.reproducer.layers.dry_run import Failure
 from kernelsight.sizes import Dim, Symbol
 
 # Few are ever tried, so a revised draft is made only on demand.
@@ -19,24 +19,24 @@ _MOST_NUMBERS = 8
 _LARGEST_SIZE = 1 << 13
 
 
-def revisions(draft: Draft, trouble: Trouble) -> Iterator[Revision]:
-    yield from _other_options(draft, trouble)
-    if trouble.lacks_value:
+def revisions(draft: Draft, failure: Failure) -> Iterator[Revision]:
+    yield from _other_options(draft, failure)
+    if failure.lacks_value:
         return
-    yield from _other_numbers(draft, trouble)
-    if trouble.stage == CALL:
-        yield from _other_axes(draft, trouble)
+    yield from _other_numbers(draft, failure)
+    if failure.stage == CALL:
+        yield from _other_axes(draft, failure)
 
 
-def _other_options(draft: Draft, trouble: Trouble) -> Iterator[Revision]:
-    words = set(re.findall(r"\w+", trouble.line))
+def _other_options(draft: Draft, failure: Failure) -> Iterator[Revision]:
+    words = set(re.findall(r"\w+", failure.line))
     for slot, options in draft.options.items():
-        if len(options) == 1 or (slot.owner == CALL and trouble.stage != CALL):
+        if len(options) == 1 or (slot.owner == CALL and failure.stage != CALL):
             continue
         value = draft.value(slot)
-        cost = 2 + (slot.owner != CALL and trouble.stage == CALL) - (slot.name in words)
+        cost = 2 + (slot.owner != CALL and failure.stage == CALL) - (slot.name in words)
         # Supplying what is absent cures no wrong shape, and another shape supplies nothing.
-        cost += 2 * ((value is None or value is OMITTED) == (trouble.rule is not None))
+        cost += 2 * ((value is None or value is OMITTED) == (failure.rule is not None))
         alike = [other for other in draft.slots(CALL) if draft.value(other) == value]
         for rank, option in enumerate(options):
             if option is not OMITTED and option != value:
@@ -45,22 +45,22 @@ def _other_options(draft: Draft, trouble: Trouble) -> Iterator[Revision]:
                     yield cost + rank / 8 - 0.5, partial(draft.with_values, dict.fromkeys(alike, option))
 
 
-def _other_numbers(draft: Draft, trouble: Trouble) -> Iterator[Revision]:
+def _other_numbers(draft: Draft, failure: Failure) -> Iterator[Revision]:
     built = draft.symbols(CONSTRUCTOR)
     # The author's defaults are right more often than our guesses.
     groups = [(1.5 if symbol.default is None else 3, [symbol]) for symbol in built]
     by_number: dict[int, list[Symbol]] = {}
-    for symbol in draft.symbols(CALL) if trouble.stage == CALL else ():
+    for symbol in draft.symbols(CALL) if failure.stage == CALL else ():
         if symbol not in built:
             by_number.setdefault(draft.number(symbol.size), []).append(symbol)
     groups += [(0.5, symbols) for symbols in by_number.values()]
     for extra, symbols in groups:
         if not any(map(draft.scenario.is_fixed, symbols)):
-            for cost, number in _likely_numbers(draft.number(symbols[0].size), trouble):
+            for cost, number in _likely_numbers(draft.number(symbols[0].size), failure):
                 yield cost + extra, partial(draft.with_numbers, dict.fromkeys(symbols, number))
 
 
-def _other_axes(draft: Draft, trouble: Trouble) -> Iterator[Revision]:
+def _other_axes(draft: Draft, failure: Failure) -> Iterator[Revision]:
     """Frees an axis from the size that it shares with the layer or with other inputs."""
     users: dict[Dim, dict[Slot, None]] = {}
     for slot in draft.slots(CALL):
@@ -68,15 +68,15 @@ def _other_axes(draft: Draft, trouble: Trouble) -> Iterator[Revision]:
             for size in part.shape[len(part.shape) > 2 :] if isinstance(part, Input) else ():
                 users.setdefault(size, {})[slot] = None
     for size, slots in users.items():
-        for cost, number in _likely_numbers(draft.number(size), trouble):
+        for cost, number in _likely_numbers(draft.number(size), failure):
             yield cost, partial(_with_axes, draft, list(slots), size, number)
             for slot in slots if len(slots) > 1 else ():
                 yield cost + 0.25, partial(_with_axes, draft, [slot], size, number)
 
 
-def _likely_numbers(old: int, trouble: Trouble) -> list[tuple[float, int]]:
+def _likely_numbers(old: int, failure: Failure) -> list[tuple[float, int]]:
     """Where two sizes should have been equal, a size may be one of them, a factor of one, or its root."""
-    cited = trouble.numbers[:_MOST_CITED]
+    cited = failure.numbers[:_MOST_CITED]
     found: list[tuple[float, float]] = [(2.5, 2 * old), (3, 7 * old), (3, 4 * old)]
     for (first, wrong), (second, right) in permutations(enumerate(cited), 2):
         cost = 1 + 0.75 * max(first - 1, second - 1, 0)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from kernelsight.reproducer.layers.drafts import CALL, CONSTRUCTOR, Draft, Input, parts_of
-from kernelsight.reproducer.layers.rehearsal import Rehearsal, Trouble
+from kernelsight.reproducer.layers.dry_run import DryRun, Failure
 from kernelsight.reproducer.layers.revisions import revisions
 
 _COST_OF_STARTING_AGAIN = 3.2
@@ -17,14 +17,14 @@ _MOST_ELEMENTS = 1 << 23
 
 
 def best_draft(
-    rehearsal: Rehearsal, first: Draft, start_again: Callable[[], Draft], wanted_rule: str | None
-) -> tuple[Draft, Trouble | None]:
-    """The first draft with no trouble, or with a fault of the rule that is wanted; else the furthest."""
+    dry_run: DryRun, first: Draft, start_again: Callable[[], Draft], wanted_rule: str | None
+) -> tuple[Draft, Failure | None]:
+    """The first draft with no failure, or with a fault of the rule that is wanted; else the furthest."""
     order = itertools.count()
     queue: list[tuple[float, int, Callable[[], Draft]]] = [(0, next(order), lambda: first)]
     queue.append((_COST_OF_STARTING_AGAIN, next(order), start_again))
     tried: set[str] = set()
-    furthest: tuple[Draft, Trouble] | None = None
+    furthest: tuple[Draft, Failure] | None = None
     while queue and len(tried) < _MOST_TRIES:
         cost, _, make = heapq.heappop(queue)
         draft = make()
@@ -32,24 +32,24 @@ def best_draft(
         if text in tried or (furthest and _has_large_input(draft)):
             continue
         tried.add(text)
-        trouble = rehearsal.trouble_with(draft)
-        if furthest and rehearsal.steps_left <= 0:
+        failure = dry_run.failure_of(draft)
+        if furthest and dry_run.steps_left <= 0:
             break
-        if trouble is None or (wanted_rule and trouble.rule == wanted_rule):
-            if furthest is None or rehearsal.parameter_count(draft) <= _MOST_PARAMETERS:
+        if failure is None or (wanted_rule and failure.rule == wanted_rule):
+            if furthest is None or dry_run.parameter_count(draft) <= _MOST_PARAMETERS:
                 return draft, None
             continue
-        if furthest is None or _reach(trouble) > _reach(furthest[1]):
+        if furthest is None or _reach(failure) > _reach(furthest[1]):
             cost -= _REWARD_FOR_PROGRESS * (furthest is not None)
-            furthest = draft, trouble
-        for extra, revised in revisions(draft, trouble):
+            furthest = draft, failure
+        for extra, revised in revisions(draft, failure):
             heapq.heappush(queue, (cost + extra, next(order), revised))
     assert furthest
     return furthest
 
 
-def _reach(trouble: Trouble) -> tuple[bool, int]:
-    return trouble.stage == CALL, trouble.progress
+def _reach(failure: Failure) -> tuple[bool, int]:
+    return failure.stage == CALL, failure.progress
 
 
 def _has_large_input(draft: Draft) -> bool:

@@ -10,7 +10,7 @@ from kernelsight.reproducer.layers.arguments import CallOptions
 from kernelsight.reproducer.layers.configs import Shrink
 from kernelsight.reproducer.layers.constructor import ConstructorOptions, Layer
 from kernelsight.reproducer.layers.drafts import CALL, CONSTRUCTOR, Draft, Input, Record, spell
-from kernelsight.reproducer.layers.rehearsal import Rehearsal
+from kernelsight.reproducer.layers.dry_run import DryRun
 from kernelsight.reproducer.layers.search import best_draft
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.reproducer.script import Main
@@ -31,15 +31,15 @@ def write_layer(
         usual = dict(scenario.values)
         if not scenario.solve(call.analysed_sizes, stay_small=True):
             scenario.values = (
-                usual  # A failed search ends anywhere, and the rehearsal starts better from these.
+                usual  # A failed search ends anywhere, and the dry run starts better from these.
             )
         return Draft(scenario, options)
 
     member = "" if method is None or method.name in ("forward", "__call__") else f".{method.name}"
-    rehearsal = Rehearsal(layer, name, member if method else None)
-    draft, trouble = best_draft(rehearsal, draft_with(sizes.small), lambda: draft_with(sizes.authors), rule)
-    if trouble:
-        main.unresolved.append(f"no arguments were found that get past `{trouble.line.strip()[:60]}`")
+    dry_run = DryRun(layer, name, member if method else None)
+    draft, failure = best_draft(dry_run, draft_with(sizes.small), lambda: draft_with(sizes.authors), rule)
+    if failure:
+        main.unresolved.append(f"no arguments were found that get past `{failure.line.strip()[:60]}`")
     draft.scenario.values.update(draft.numbers)
     inputs = Inputs(main, draft.scenario, has_triton=bool(layer.found.kernels))
     arguments = _arguments(inputs, layer.constructor, draft.arguments(CONSTRUCTOR))

@@ -38,7 +38,7 @@ class SimpleNamespace:
 
 
 @dataclass(frozen=True, slots=True)
-class Trouble:
+class Failure:
     """Why a draft would fail."""
 
     stage: str
@@ -53,10 +53,10 @@ class Trouble:
 
 
 class _Failed(BaseException):
-    """Ends a rehearsal at its first fault, past the interpreter's own handlers."""
+    """Ends a dry run at its first fault, past the interpreter's own handlers."""
 
 
-class Rehearsal:
+class DryRun:
     def __init__(self, layer: Layer, name: str, method: str | None) -> None:
         """`method` is the text between the instance and its arguments, or None if nothing is called."""
         analyser, self._name, self._method = layer.analyser, name, method
@@ -66,14 +66,14 @@ class Rehearsal:
         program = analyser.program.with_policy(CONCRETE)
         self._explorer = Explorer(program, self._module, record=False)
         self._consumers = dict(_consumers(self._module.file.tree))
-        self._models: dict[str, tuple[Frame, Trouble | None]] = {}
+        self._models: dict[str, tuple[Frame, Failure | None]] = {}
         self.steps_left = _STEPS
 
-    def trouble_with(self, draft: Draft) -> Trouble | None:
+    def failure_of(self, draft: Draft) -> Failure | None:
         """None if nothing fails, as far as the budget and the interpreter's knowledge go."""
-        frame, trouble = self._model(draft)
-        if trouble or self._method is None:
-            return trouble
+        frame, failure = self._model(draft)
+        if failure or self._method is None:
+            return failure
         facts = frame.facts
         frame.run.journal.open()
         try:
@@ -86,7 +86,7 @@ class Rehearsal:
         frame, _ = self._model(draft)
         return sum(map(typical, Holdings(frame.scope.get("_model"), frame.facts).parameters()))
 
-    def _model(self, draft: Draft) -> tuple[Frame, Trouble | None]:
+    def _model(self, draft: Draft) -> tuple[Frame, Failure | None]:
         text = f"_model = {self._name}({_keywords(draft, CONSTRUCTOR)})"
         if text not in self._models:
             frame = self._explorer.start()
@@ -94,7 +94,7 @@ class Rehearsal:
             self._models[text] = frame, self._interpret(frame, text, CONSTRUCTOR)
         return self._models[text]
 
-    def _interpret(self, frame: Frame, text: str, stage: str) -> Trouble | None:
+    def _interpret(self, frame: Frame, text: str, stage: str) -> Failure | None:
         run, has_raised = frame.run, False
         recorded: dict[ast.AST, RecordedValue] = {}
         run.steps, run.recorded, run.diagnostics, run.trace = self.steps_left, recorded, [], []
@@ -107,20 +107,20 @@ class Rehearsal:
         self.steps_left = run.steps - _STEPS_TO_START
         for progress, node in enumerate(recorded):
             if self._is_misused(node, recorded):
-                return Trouble(stage, progress, self._line(node), lacks_value=True)
+                return Failure(stage, progress, self._line(node), lacks_value=True)
             if _is_too_large(recorded[node].value):
-                return Trouble(
+                return Failure(
                     stage, progress, self._line(node), _distinct(_numbers_in(recorded[node].value))
                 )
         if fault := next((found for found in run.diagnostics if found.severity == "error"), None):
             cited = re.findall(r"(?<![\w.])\d+", fault.message.partition(". ")[0])
             line = self._module.file.line(fault.span.line)
-            return Trouble(stage, len(recorded), line, _distinct(map(int, reversed(cited))), fault.rule)
+            return Failure(stage, len(recorded), line, _distinct(map(int, reversed(cited))), fault.rule)
         if not has_raised:
             return None
         recent = list(islice(reversed(recorded), _RECENT_VALUES))
         numbers = (number for node in recent for number in _numbers_in(recorded[node].value))
-        return Trouble(stage, len(recorded), " ".join(map(self._line, recent[:4])), _distinct(numbers))
+        return Failure(stage, len(recorded), " ".join(map(self._line, recent[:4])), _distinct(numbers))
 
     def _line(self, node: ast.AST) -> str:
         return self._module.file.line(getattr(node, "lineno", 1))

@@ -17,7 +17,7 @@ GLANCE_STEPS = 1500
 _DECLARATIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
-class Survey:
+class Crawler:
     def __init__(self, program: Program, recorder: Recorder) -> None:
         self.program = program
         self.recorder = recorder
