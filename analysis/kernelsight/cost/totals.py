@@ -80,7 +80,7 @@ class Ledger:
             owner = next((owner for owner in reversed(work.owners) if id(owner) in submodules), None)
             if owner is not None:
                 rows.append((submodules[id(owner)].path, total))
-        return _parts_below((), rows, {place.path: place.class_name for place in submodules.values()})
+        return _parts_below((), rows, {each.path: each.class_name for each in submodules.values()})
 
 
 def _counted(launched: Work, read: Reading) -> Work:

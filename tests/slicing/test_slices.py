@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import textwrap
 
 import pytest
 
@@ -37,6 +38,7 @@ PROGRAMS = {
     "conditional definitions": {
         "main.py": """
             import sys
+import textwrap
             try:
                 import not_installed
                 FAST = True
@@ -102,6 +104,17 @@ PROGRAMS = {
         "a.py": "from main import BASE\nDERIVED = BASE * 2\ndef f(): return BASE",
     },
 }
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_files(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(textwrap.dedent(text), encoding="utf-8")
+        return tmp_path
+
+    return write_files
 
 
 def extract(root, name="target", path="main.py"):
