@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import pytest
 
+from kernelsight import Reproducer, Workspace
 from kernelsight.rules import all_rules
 
 COST_KEYS = {"path", "line", "name", "kind", "outputs", "matmul_flops", "other_flops", "bytes_moved"}
@@ -162,3 +163,11 @@ def test_a_reproducer_keeps_the_syntax_of_a_newer_python(project, kernelsight):
     path.write_text(path.read_text().replace("def matmul(a, b):", header))
     done = kernelsight("repro", "matmul.py::matmul")
     assert (done.status, done.err) == (0, "") and header in done.out
+
+
+def test_a_script_that_cannot_be_encoded_leaves_the_old_file(kernelsight, project, monkeypatch):
+    monkeypatch.setattr(Workspace, "reproducer", lambda *_, **__: Reproducer("\n# \udce9", "script.py"))
+    (project / "script.py").write_text("my changes")
+    done = kernelsight("repro", "model.py::MLP", "-o", "script.py", "--force")
+    assert (done.status, (project / "script.py").read_text()) == (2, "my changes")
+    assert "nothing was written: line 2" in done.err

@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 
 from kernelsight import Workspace
@@ -40,3 +42,52 @@ def test_a_guess_is_shown_and_not_applied(project, kernelsight):
     done = kernelsight("check", "--fix", path.name)
     assert (done.status, path.read_text()) == (1, text)
     assert "= perhaps: " in done.out and "--fix" not in done.out
+
+
+def save_during_check(monkeypatch, path, texts):
+    """After each analysis of a file, an editor saves the next of the texts."""
+    check, pending = Workspace.check, iter(texts)
+
+    def check_then_save(*arguments, **options):
+        found = check(*arguments, **options)
+        if text := next(pending, None):
+            path.write_text(text)
+        return found
+
+    monkeypatch.setattr(Workspace, "check", check_then_save)
+
+
+def test_a_file_saved_during_the_run_is_analysed_again(project, kernelsight, monkeypatch):
+    rule, path = find_rule("mask-precedence"), project / "example.py"
+    path.write_text(rule.bad)
+    save_during_check(monkeypatch, path, ["# One more line.\n" + rule.bad])
+    done = kernelsight("check", "--fix", path.name)
+    assert (done.status, path.read_text()) == (0, "# One more line.\n" + rule.good)
+    assert "example.py changed while it was being checked" in done.err
+
+
+def test_a_file_that_keeps_changing_is_left_alone(project, kernelsight, monkeypatch):
+    rule, path = find_rule("mask-precedence"), project / "example.py"
+    path.write_text(rule.bad)
+    save_during_check(monkeypatch, path, ("#\n" * lines + rule.bad for lines in count(1)))
+    done = kernelsight("check", "--fix", path.name)
+    assert (done.status, path.read_text().lstrip("#\n")) == (1, rule.bad.lstrip("\n"))
+    assert "Fixed 0 problems." in done.err
+
+
+def test_two_names_of_one_file_are_fixed_once(project, kernelsight):
+    rule, path, link = find_rule("mask-precedence"), project / "example.py", project / "link.py"
+    path.write_text(rule.bad)
+    link.hardlink_to(path)
+    done = kernelsight("check", "--fix", path.name, link.name)
+    assert (done.status, done.err) == (0, "Fixed 1 problem.\n")
+    assert (link.read_text(), link.samefile(path)) == (rule.good, True)
+
+
+def test_text_that_would_be_encoded_differently_is_not_fixed(project, kernelsight):
+    # cp932 has two codes for U+2252, and writes the other one.
+    path, data = project / "example.py", b"# coding: cp932\n# \x87\x90\n"
+    path.write_bytes(data := data + find_rule("mask-precedence").bad.encode())
+    done = kernelsight("check", "--fix", path.name)
+    assert (done.status, path.read_bytes()) == (1, data)
+    assert "example.py was not fixed: writing it as cp932" in done.err

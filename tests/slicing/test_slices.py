@@ -38,7 +38,6 @@ PROGRAMS = {
     "conditional definitions": {
         "main.py": """
             import sys
-import textwrap
             try:
                 import not_installed
                 FAST = True

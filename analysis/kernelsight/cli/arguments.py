@@ -63,7 +63,10 @@ def comma_separated(text: str) -> list[str]:
 def add_python(parser: argparse.ArgumentParser, *, is_run: bool = False) -> None:
     use = "to run" if is_run else "whose packages imports resolve to; never run"
     parser.add_argument(
-        "--python", type=Path, metavar="PATH", help=f"the interpreter {use} (default: the active one)"
+        "--python",
+        type=Path,
+        metavar="PATH",
+        help=f"the interpreter {use} (default: the active one, or .venv)",
     )
 
 

@@ -58,13 +58,16 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar(f"Fuzzing {plan.name}") as show:
         report = run_campaign(plan, options, lambda now: show(now.fraction, now.message))
     script = None
-    if report.finding:
-        script = args.output or _unused_path(f"fuzz_{name}_{report.finding.seed}")
-        write_file(script, report.finding.reproducer, force=args.force)
-    if args.format == "json":
-        print_json(_as_json(report, script))
-    else:
-        _print(report, script)
+    try:
+        if report.finding:
+            output = args.output or _unused_path(f"fuzz_{name}_{report.finding.seed}")
+            write_file(output, report.finding.reproducer, force=args.force)
+            script = output
+    finally:  # A finding took a while to come by, so it is shown even if it cannot be saved.
+        if args.format == "json":
+            print_json(_as_json(report, script))
+        else:
+            _print(report, script)
     return 1 if report.finding else 3 if report.untested else 0
 
 
@@ -81,7 +84,8 @@ def _print(report: FuzzReport, script: Path | None) -> None:
     if finding := report.finding:
         print(f"\n{finding.model.strip()}\n")
         print(f"Shrunk to {counted(finding.operators, 'operator')}, after {counted(report.graphs, 'graph')}.")
-        print(printable(f"Wrote {script}"))
+        if script:
+            print(printable(f"Wrote {script}"))
         return
     if report.never_generated:
         print(printable(f"Matched but never generated: {', '.join(report.never_generated)}"))
