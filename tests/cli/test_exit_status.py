@@ -60,3 +60,19 @@ def test_what_was_cut_short_is_counted_and_can_be_listed(kernelsight, project):
     assert [found["rule"] for found in kernelsight("check", "huge.py", "--format=json").json] == [
         "analysis-limit"
     ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "is_counted"),
+    [
+        ("", ["--select", MISTAKE], True),
+        (f'select = ["{MISTAKE}"]', [], True),
+        ("", ["--ignore", "analysis-limit"], False),
+        (f'select = ["{MISTAKE}"]\nignore = ["analysis-limit"]', [], False),
+    ],
+)
+def test_a_cut_is_counted_unless_it_is_ignored(kernelsight, project, settings, flags, is_counted):
+    (project / "pyproject.toml").write_text(f"[tool.kernelsight]\n{settings}\n")
+    (project / "huge.py").write_text(find_rule("analysis-limit").bad)
+    assert ("cut short in 1 place" in kernelsight("check", "huge.py", *flags).out) == is_counted
+    assert kernelsight("check", "huge.py", "--format=json", *flags).json == []

@@ -5,15 +5,13 @@ from collections import Counter
 from functools import partial
 
 from kernelsight.cli import arguments
-from kernelsight.cli.checking import Report, check_files
+from kernelsight.cli.checking import LIMIT, Report, check_files
 from kernelsight.cli.fixing import check_and_fix
 from kernelsight.cli.github import annotation
 from kernelsight.cli.runner import open_workspace
 from kernelsight.cli.terminal import counted, place, print_json, shown_path, tell
 from kernelsight.files import in_cell, python_files
 from kernelsight.results import Diagnostic, InternalError
-
-_LIMIT = "analysis-limit"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         for diagnostic in report.diagnostics:
             print(annotation(diagnostic))
     elif found:
-        _print_text(report, len(files), lists_limits=_LIMIT in select)
+        _print_text(report, len(files), lists_limits=LIMIT in select)
     _tell_internal_errors(report.internal_errors, args.verbose)
     for failure in failures:
         tell(f"error: {failure}")
@@ -81,14 +79,15 @@ def _as_json(diagnostic: Diagnostic) -> dict[str, object]:
 def _print_text(report: Report, file_count: int, *, lists_limits: bool) -> None:
     from kernelsight.cli.snippets import render
 
-    diagnostics = [d for d in report.diagnostics if lists_limits or (d.rule, d.severity) != (_LIMIT, "hint")]
+    folded = frozenset() if lists_limits else report.cuts
+    diagnostics = [diagnostic for diagnostic in report.diagnostics if diagnostic not in folded]
     for diagnostic in diagnostics:
         print(render(diagnostic), end="\n\n")
     counts = Counter[str](diagnostic.severity for diagnostic in diagnostics)
     parts = [counted(counts[kind], kind) for kind in ("error", "warning", "hint") if counts[kind]]
     print(f"Found {', '.join(parts) or 'no problems'} in {counted(file_count, 'file')}.")
-    if cuts := len(report.diagnostics) - len(diagnostics):
-        print(f"Analysis was cut short in {counted(cuts, 'place')}; --select {_LIMIT} lists them.")
+    if folded:
+        print(f"Analysis was cut short in {counted(len(folded), 'place')}; --select {LIMIT} lists them.")
     if fixable := sum(1 for diagnostic in diagnostics if diagnostic.fix and diagnostic.fix.safe):
         print(f"{fixable:,} can be fixed with --fix.")
 

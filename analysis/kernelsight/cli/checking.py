@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +15,8 @@ from kernelsight.results import Diagnostic, Findings, InternalError, Span, Usage
 if TYPE_CHECKING:
     from kernelsight import Workspace
 
+LIMIT = "analysis-limit"
+
 
 class Report(NamedTuple):
     diagnostics: list[Diagnostic]
@@ -21,6 +24,14 @@ class Report(NamedTuple):
     internal_errors: list[InternalError]
     unreadable: dict[Path, str]
     """The reason for each file, whichever rules are selected."""
+    cuts: frozenset[Diagnostic]
+    """The places where analysis was cut short, whichever rules are selected, unless they are ignored."""
+
+
+class _FileReport(NamedTuple):
+    findings: Findings
+    cuts: tuple[Diagnostic, ...] = ()
+    refusal: str | None = None
 
 
 def check_files(
@@ -33,22 +44,31 @@ def check_files(
 ) -> Report:
     results = analyse_each(partial(_check, select), files, python, jobs)
     # Two files that share a helper can find the same fault in it.
-    distinct = dict.fromkeys(d for found, _ in results for d in found.diagnostics if d.rule not in ignore)
+    distinct = dict.fromkeys(d for each in results for d in each.findings.diagnostics if d.rule not in ignore)
+    refusals = zip(files, (each.refusal for each in results), strict=True)
     return Report(
         sorted(distinct, key=lambda d: (d.span, d.rule, d.message)),
-        [error for found, _ in results for error in found.internal_errors],
-        {path: why for path, (_, why) in zip(files, results, strict=True) if why and why != TOO_LARGE},
+        [error for each in results for error in each.findings.internal_errors],
+        {path: why for path, why in refusals if why and why != TOO_LARGE},
+        frozenset(cut for each in results for cut in each.cuts if LIMIT not in ignore),
     )
 
 
-def _check(select: Sequence[str], workspace: Workspace, path: Path) -> tuple[Findings, str | None]:
-    """A file's findings, and why it cannot be read."""
+def _check(select: Sequence[str], workspace: Workspace, path: Path) -> _FileReport:
+    settings = workspace.settings(path)
+    chosen = select or [name for name in settings.select if name not in settings.ignore]
+    # A cut hides findings of the chosen rules too, so it is counted even where it is not shown.
+    only_counts = bool(chosen) and LIMIT not in (*chosen, *settings.ignore)
     try:
-        return workspace.check(path, select=select), read_source(path)[1]
+        found = workspace.check(path, select=[*chosen, LIMIT] if only_counts else select)
     except UsageError:
         raise
     except Exception:  # A crash on one file must not cost the findings of the others.
         import traceback
 
         crash = InternalError(Span(path.absolute(), 1, 1, 1, 1), "<module>", traceback.format_exc())
-        return Findings((), (crash,)), None
+        return _FileReport(Findings((), (crash,)))
+    cuts = tuple(d for d in found.diagnostics if d.rule == LIMIT and (only_counts or d.severity == "hint"))
+    if only_counts:
+        found = replace(found, diagnostics=tuple(d for d in found.diagnostics if d.rule != LIMIT))
+    return _FileReport(found, cuts, read_source(path)[1])
