@@ -50,7 +50,7 @@ def files_below(top: Path) -> Iterator[Path]:
             rules = []
         if ".gitignore" in entries:
             rules = [*rules, _read_rules(absolute)]
-        folders = []
+        folders: list[tuple[Path, list[_Ignores]]] = []
         for name, entry in sorted(entries.items()):
             if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
                 hidden = name.startswith(".") or name in _SKIPPED

@@ -41,7 +41,7 @@ class Import(NamedTuple):
 
 def scan_imports(text: str) -> list[Import]:
     """At any depth, in the order written. The text need not be valid Python."""
-    found = []
+    found: list[Import] = []
     # Most of a file lies after its last import.
     last = text.rfind("import")
     for token in _TOKEN.finditer("\n" + text.removeprefix("\ufeff")):
