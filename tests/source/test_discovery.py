@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -49,3 +50,23 @@ def test_follows_linked_folders_once_and_never_upwards(write):
     for link, target in (links | {"top/up": ".", "top/self": "top/self", "top/gone": "nowhere"}).items():
         (root / link).symlink_to(root / target)
     assert relative(root, "top") == ["top/one/b.py", "top/one/deep/c.py", "top/real/a.py"]
+
+
+def test_says_what_it_cannot_read(write, monkeypatch):
+    root = write({"a.py": "", "locked/b.py": ""})
+    for name in ("gone.py", ".#a.py"):
+        (root / name).symlink_to("nowhere")
+    scandir = os.scandir
+
+    def refusing(folder):  # Permissions do not stop root.
+        if folder == root / "locked":
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    unreadable = {}
+    assert python_files([root], unreadable.__setitem__) == [root / "a.py"]
+    assert unreadable == {
+        root / "gone.py": "the link leads to no file",
+        root / "locked": "cannot read the folder: Permission denied",
+    }

@@ -7,25 +7,28 @@ from pathlib import Path
 
 from kernelsight.results import UsageError
 
+_SUFFIXES = (".py", ".ipynb")
 _SKIPPED = frozenset(["node_modules", "__pycache__", "site-packages", "dist-packages"])
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 
 # Whether one `.gitignore` ignores an absolute path (True), takes it back (False) or says nothing.
 _Ignores = Callable[[str], bool | None]
+OnUnreadable = Callable[[Path, str], None]
+"""Is given a folder that cannot be listed, or a Python file's link that leads nowhere, and the reason."""
 
 
-def python_files(paths: Iterable[Path]) -> list[Path]:
+def python_files(paths: Iterable[Path], on_unreadable: OnUnreadable | None = None) -> list[Path]:
     """Each named file, and the `.py` files below each named folder that git does not ignore; once each."""
     found: dict[str, Path] = {}
     for path in paths:
         if not os.path.exists(path):
             raise UsageError(f"no such file or folder: {path}")
-        for file in files_below(path) if path.is_dir() else [path]:
+        for file in files_below(path, on_unreadable) if path.is_dir() else [path]:
             found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 
 
-def files_below(top: Path) -> Iterator[Path]:
+def files_below(top: Path, on_unreadable: OnUnreadable | None = None) -> Iterator[Path]:
     """Linked folders are followed last, so a folder that has several names goes by its own."""
     pending = [(top, _inherited(top))]
     linked: deque[tuple[Path, list[_Ignores]]] = deque()
@@ -42,6 +45,8 @@ def files_below(top: Path) -> Iterator[Path]:
         except OSError as error:
             if folder is top:
                 raise UsageError(f"cannot read the folder {top}: {error.strerror}") from error
+            if on_unreadable:
+                on_unreadable(folder, f"cannot read the folder: {error.strerror}")
             continue
         if folder is not top and any(marker in entries for marker in _ENVIRONMENT_MARKERS):
             continue
@@ -56,13 +61,13 @@ def files_below(top: Path) -> Iterator[Path]:
                 hidden = name.startswith(".") or name in _SKIPPED
                 if not hidden and not _is_ignored(os.path.join(absolute, name, ""), rules):
                     (linked if entry.is_symlink() else folders).append((folder / name, rules))
-            elif _is_source(entry) and not _is_ignored(os.path.join(absolute, name), rules):
-                yield folder / name
+            elif name.endswith(_SUFFIXES) and not _is_ignored(os.path.join(absolute, name), rules):
+                if os.path.isfile(entry):
+                    yield folder / name
+                # Emacs locks a file with a hidden link that leads nowhere.
+                elif on_unreadable and not os.path.exists(entry) and not name.startswith("."):
+                    on_unreadable(folder / name, "the link leads to no file")
         pending.extend(reversed(folders))
-
-
-def _is_source(entry: os.DirEntry[str]) -> bool:
-    return entry.name.endswith((".py", ".ipynb")) and os.path.isfile(entry)
 
 
 def _inherited(folder: Path) -> list[_Ignores]:
