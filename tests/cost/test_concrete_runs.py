@@ -33,6 +33,12 @@ WIDTHS = {
         def width():
             return 3 if importlib.util.find_spec("a_package_nobody_has") is None else 9
         """,
+    "comparing versions": """
+        from packaging.version import parse
+        def width():
+            newer = parse("2.10.0") > parse("2.9.1.4") > parse("2.9.1") > parse("2.9.1rc1")
+            return parse("v1.2.7+cpu").micro if newer else 3
+        """,
     "an environment variable": """
         import os
         def width():
