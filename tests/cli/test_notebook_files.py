@@ -61,11 +61,17 @@ def test_fix_changes_one_line_of_a_notebook(project, kernelsight, layout, newlin
     assert (project / "demo.ipynb").read_bytes() == good.encode()
 
 
-def test_fix_leaves_a_notebook_whose_layout_it_cannot_keep(project, kernelsight):
-    text = with_two_cells(find_rule("mask-precedence").bad).replace("1.5", "1.50")
-    (project / "demo.ipynb").write_text(text)
-    assert "layout" in kernelsight("check", "--fix", "demo.ipynb").err
-    assert (project / "demo.ipynb").read_text() == text
+def test_fix_keeps_what_no_json_writer_would_repeat(project, kernelsight):
+    def spelt(code):
+        decoy = json.dumps({"source": rule.bad.splitlines(True)})
+        cell = json.dumps({"cell_type": "code", "source": code.splitlines(True)})
+        text = f'{{"metadata" : {decoy},\r\n  \n"scale": 1.50, "cells": [{cell}]}}'
+        return text.replace("import", "\\u0069mport").encode()
+
+    rule = find_rule("mask-precedence")
+    (project / "demo.ipynb").write_bytes(spelt(rule.bad))
+    assert kernelsight("check", "--fix", "demo.ipynb").status == 0
+    assert (project / "demo.ipynb").read_bytes() == spelt(rule.good)
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", '{"cells": [1]}', '{"worksheets": []}'])

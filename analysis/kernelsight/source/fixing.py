@@ -1,10 +1,10 @@
 """Applying quick fixes to a file, leaving every other byte as it was."""
 
 import re
-from collections.abc import Callable, Iterable
-from itertools import accumulate, product
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kernelsight.results import Fix
 from kernelsight.source import notebook
@@ -12,6 +12,7 @@ from kernelsight.source.decoding import decode
 from kernelsight.source.writing import write_file
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _CELL_HEADING = "\0\n"
 
 
@@ -89,32 +90,37 @@ def _fixed_notebook(text: str, fixes: Iterable[Fix]) -> tuple[str, int]:
     import json
 
     document = json.loads(text)
-    write = _json_writer(text, document)
     cells = [cell for _, cell in notebook.python_cells(document)]
     joined, count = fixed_text("".join(f"{_CELL_HEADING}{''.join(c['source'])}\n" for c in cells), fixes)
     above, *sources = joined.split(_CELL_HEADING)
     sources[0] = above + sources[0]
     for cell, source in zip(cells, (source.removesuffix("\n") for source in sources), strict=True):
-        if source != "".join(cell["source"]):
-            cell["source"] = source if isinstance(cell["source"], str) else source.splitlines(keepends=True)
-    return write(document), count
+        if source != "".join(old := cell["source"]):
+            cell["source"] = (
+                source if isinstance(old, str) else [line for line in _LINE.findall(source) if line]
+            )
+            # Another cell may hold the same code, so only the whole document tells which place is right.
+            drafts = _with_source(text, old, cell["source"])
+            text = next((draft for draft in drafts if json.loads(draft) == document), "")
+            if not text:
+                raise ValueError("the cell's code was not found in its JSON; use the quick fix in an editor")
+    return text, count
 
 
-def _json_writer(text: str, document: Any) -> Callable[[Any], str]:
-    """Writes JSON in the layout that `text` has."""
+def _with_source(text: str, old: str | list[str], new: str | list[str]) -> Iterator[str]:
+    """The JSON with `new` in place of each `source` that is `old` in turn, and all else as it was written."""
     import json
 
-    newline, ending = "\r\n" if "\r\n" in text else "\n", text[len(text.rstrip()) :]
-    indented = re.match(r"\{\r?\n([ \t]*)", text)
-
-    for is_ascii, separators in product((False, True), (None, (",", ":"))):
-        encoder = json.JSONEncoder(
-            ensure_ascii=is_ascii, separators=separators, indent=indented[1] if indented else None
+    for key in re.finditer(r'[{,]\s*"source"\s*:\s*', text):
+        value, end = json.JSONDecoder().raw_decode(text, key.end())
+        if value != old:
+            continue
+        written = text[key.end() : end]
+        spellings = {json.loads(string): string for string in _JSON_STRING.findall(written)}
+        opening, *gaps, closing = _JSON_STRING.split(written) if spellings else ["[", "]"]
+        strings = (
+            spellings.get(line) or json.dumps(line, ensure_ascii=text.isascii())
+            for line in ([new] if isinstance(new, str) else new)
         )
-
-        def write(value: Any, encoder: json.JSONEncoder = encoder) -> str:
-            return encoder.encode(value).replace("\n", newline) + ending
-
-        if write(document) == text:
-            return write
-    raise ValueError("writing it would change the layout of its JSON; use the quick fix in an editor")
+        gap = gaps[0] if gaps else "," + opening[1:]
+        yield text[: key.end()] + opening + gap.join(strings) + closing + text[end:]
