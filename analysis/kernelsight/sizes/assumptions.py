@@ -23,6 +23,8 @@ class Assumed(Enum):
     DISTINCT = auto()  # Sizes that are free to differ do.
     RELEASE = auto()  # The project's library is like the releases that we know.
     UNINTENDED = auto()  # The code runs, and its author did not mean what it then does.
+    ANNOTATION = auto()  # An annotation says all that a parameter or a result can be.
+    UNCHANGED = auto()  # A release newer than those that we know has added nothing.
     FRAGILE = auto()  # The code works as it is used now, and would not if that changed.
     UPSTREAM = auto()  # A vendor's fork has the limits of the library that it comes from.
     HIGHER_RANK = auto()  # A tensor of unknown rank has more dims than the fewest that would do.
@@ -48,6 +50,8 @@ GRADES = {
     Assumed.DISTINCT: Grade.WARNING,
     Assumed.RELEASE: Grade.WARNING,
     Assumed.UNINTENDED: Grade.WARNING,
+    Assumed.ANNOTATION: Grade.WARNING,
+    Assumed.UNCHANGED: Grade.HINT,
     Assumed.FRAGILE: Grade.HINT,
     Assumed.UPSTREAM: Grade.HINT,
     Assumed.HIGHER_RANK: Grade.SILENT,
