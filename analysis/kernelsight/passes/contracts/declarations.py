@@ -35,6 +35,7 @@ from kernelsight.passes.contracts.repairs import (
 )
 from kernelsight.passes.graph.history import note_at
 from kernelsight.results import Related
+from kernelsight.sizes import UNINTENDED
 
 LONG_NAME = 8
 """From this length, two slips of the hand still leave a name recognisable."""
@@ -167,7 +168,7 @@ def _check_spelling(frame: Frame, contract: Contract, function: Function, name: 
             detail = f"nothing calls `{name}`; the hook of `{base.owner.name}` is `{hook.name}`"
             advice, related = f"Rename it to `{hook.name}`.", note_at(base.site, "the hook is declared here")
             fix = renamed(function, hook.name)
-            fault = Fault("misspelt-hook", detail, "warning", advice=advice, related=related, fix=fix)
+            fault = Fault("misspelt-hook", detail, UNINTENDED, advice=advice, related=related, fix=fix)
             frame.report(fault, function.node)
             return
 

@@ -13,6 +13,7 @@ from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.classes import Instance
 from kernelsight.interpreter.objects.descriptors import function_of
 from kernelsight.interpreter.objects.functions import Function
+from kernelsight.passes.assumptions import PATH_IS_TAKEN
 from kernelsight.passes.code import mentions, nodes_in
 from kernelsight.passes.contracts.results import class_name, may_be_exhaustive, options_of
 from kernelsight.passes.graph.history import note_at
@@ -63,7 +64,7 @@ def _check_silent_path(frame: Frame, function: Function) -> None:
     for node in silent:
         detail = f"a path of `{function.name}` gives None, but fx's PassManager needs a PassResult"
         related = note_at(frame.user_site(), "the manager runs it here")
-        own.report(Fault("missing-return", detail, "warning", related=related), node)
+        own.report(Fault("missing-return", detail, PATH_IS_TAKEN, related=related), node)
 
 
 def _is_checked_elsewhere(frame: Frame, each: Val) -> bool:

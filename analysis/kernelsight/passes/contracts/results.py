@@ -13,6 +13,7 @@ from kernelsight.interpreter.core.values import CONSTANT_TYPES, Site, Val
 from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.objects.functions import Function
+from kernelsight.passes.assumptions import NONE_IS_REFUSED, PATH_IS_TAKEN, Assumptions
 from kernelsight.passes.code import last_name, nodes_in, parent, whole_file
 from kernelsight.passes.contracts.annotations import FLAG, Promise, is_result_class, promise_of, result_levels
 from kernelsight.passes.contracts.bases import Hook
@@ -22,8 +23,7 @@ from kernelsight.passes.graph.edits import all_edits
 from kernelsight.passes.graph.fx_value import FxValue, with_article
 from kernelsight.passes.graph.history import note_at
 from kernelsight.passes.graph.values import LEVELS, GraphModule
-from kernelsight.results import Severity
-from kernelsight.sizes import Facts
+from kernelsight.sizes import FRAGILE, Facts
 
 _PROXY, _ANY_VALUE, _BOOL = "ProxyValue", "NodeValue", "bool"
 
@@ -37,14 +37,16 @@ class Exit(NamedTuple):
     fields: dict[str, Val]
     """The attributes of a returned object. Leaving the branch may take back writes to the object itself."""
     facts: Facts
-    doubtful: bool
+    assumes: Assumptions
+    """What the path to it takes for granted."""
 
     @staticmethod
     def taken(frame: Frame, node: ast.Return, value: Val) -> Exit:
         value = narrow(value, frame.facts)
         attributes = value.attributes.items() if isinstance(value, Instance) else ()
         fields = {str(name): narrow(field, frame.facts) for name, field in attributes}
-        return Exit(frame, node, value, fields, frame.facts, frame.run.is_silent)
+        assumes = (*frame.run.enclosing, *frame.facts.assumptions_behind(()))
+        return Exit(frame, node, value, fields, frame.facts, assumes)
 
 
 def options_of(value: Val) -> list[Val]:
@@ -79,49 +81,46 @@ def check_results(frame: Frame, hook: Hook, function: Function, exits: list[Exit
     declaration = next(each for each in hook.declarations if promise_of(each))
     demand = f"`{hook.name}` must return {wanted}"
     related = note_at(declaration.site, "the hook is declared here")
-    severity = _severity_of_none(hook, function, exits)
+    assumes = _none_fails_assuming(hook, function, exits)
     for exit in exits:
         # A bare `return` may be an oversight anywhere; `return None` is a choice where None is a value too.
         is_chosen = exit.node.value is not None and promise.name in (_ANY_VALUE, _BOOL)
         if exit.value is None:
-            if severity and not is_chosen:
+            if assumes is not None and not is_chosen:
                 detail = f"this returns None, but {demand}"
                 fix = with_result(hook, function, exit.node)
-                frame.report(Fault("missing-return", detail, severity, related=related, fix=fix), exit.node)
-        elif not exit.doubtful and (wrong := _wrong_result(promise, exit)):
+                frame.report(Fault("missing-return", detail, assumes, related=related, fix=fix), exit.node)
+        elif wrong := _wrong_result(promise, exit):
             detail, fix = f"{wrong}, but {demand}", as_result(hook, function, exit.node.value)
-            frame.report(Fault("wrong-result-type", detail, related=related, fix=fix), exit.node)
-        elif not exit.doubtful and is_result_class(promise.cls) and (wrong := _wrong_field(exit)):
+            frame.report(
+                Fault("wrong-result-type", detail, exit.assumes, related=related, fix=fix), exit.node
+            )
+        elif is_result_class(promise.cls) and (wrong := _wrong_field(exit)):
             fix = as_result(hook, function, exit.node.value)
-            frame.report(Fault("wrong-result-type", wrong, related=related, fix=fix), exit.node)
+            frame.report(Fault("wrong-result-type", wrong, exit.assumes, related=related, fix=fix), exit.node)
     assert isinstance(function.node, ast.FunctionDef)
-    if falls and severity and not may_be_exhaustive(function.node.body):
+    if falls and assumes is not None and not may_be_exhaustive(function.node.body):
         detail = f"{'a path' if exits else 'this'} ends with no `return`, but {demand}"
-        if (
-            not exits
-            and severity == "warning"
-            and promise.optional
-            and not all_edits(frame)
-            and _only_looks(function)
-        ):
-            severity = "hint"
+        if exits:
+            assumes = (*assumes, PATH_IS_TAKEN)
+        elif assumes and promise.optional and not all_edits(frame) and _only_looks(function):
+            assumes = (FRAGILE,)
         fix = with_result(hook, function, None)
-        fault = Fault("missing-return", detail, "warning" if exits else severity, related=related, fix=fix)
+        fault = Fault("missing-return", detail, assumes, related=related, fix=fix)
         frame.report(fault, function.node)
 
 
 def check_function_results(frame: Frame, function: Function, exits: list[Exit]) -> None:
     """A plain function has no contract, but a result has fields, and no manager takes a tuple."""
     for exit in exits:
-        if exit.doubtful:
-            continue
         if isinstance(exit.value, Instance) and is_result_class(exit.value.cls):
             if wrong := _wrong_field(exit):
-                frame.report(Fault("wrong-result-type", wrong), exit.node)
+                frame.report(Fault("wrong-result-type", wrong, exit.assumes), exit.node)
         elif isinstance(exit.node.value, ast.Tuple) and (runner := _transform_of(frame, function)):
             detail = "this returns a tuple, but a pass must return a PassResult"
             frame.report(
-                Fault("wrong-result-type", detail, related=note_at(runner, "it is run here")), exit.node
+                Fault("wrong-result-type", detail, exit.assumes, related=note_at(runner, "it is run here")),
+                exit.node,
             )
 
 
@@ -145,19 +144,20 @@ def _only_looks(function: Function) -> bool:
     return is_loops and not changes and isinstance(getattr(function.node, "body", [None])[-1], ast.For)
 
 
-def _severity_of_none(hook: Hook, function: Function, exits: list[Exit]) -> Severity | None:
+def _none_fails_assuming(hook: Hook, function: Function, exits: list[Exit]) -> Assumptions | None:
+    """What has to be granted for a result of None to be a fault. None where it is allowed."""
     promises, own = hook.promises, promise_of(function)
     if promises[0].name == _BOOL:
         # None does for False in a test, though not in `changed |= ...`.
-        return "warning" if any(map(_is_operand, hook.calls)) else None
+        return (NONE_IS_REFUSED,) if any(map(_is_operand, hook.calls)) else None
     if promises[0].name == _ANY_VALUE:
-        return "warning" if getattr(function.node, "returns", None) is None or own else None
+        return (NONE_IS_REFUSED,) if getattr(function.node, "returns", None) is None or own else None
     if not any(promise.optional for promise in promises):
-        return "error"
+        return ()
     # Some managers take None and some do not, so the author's own intent decides.
     if getattr(function.node, "returns", None):
-        return "warning" if own and not own.optional else None
-    return "warning" if not promises[0].optional and any(exit.fields for exit in exits) else None
+        return (NONE_IS_REFUSED,) if own and not own.optional else None
+    return (NONE_IS_REFUSED,) if not promises[0].optional and any(exit.fields for exit in exits) else None
 
 
 def _is_operand(call: HookCall) -> bool:

@@ -14,6 +14,7 @@ from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.interpreter.objects.records import fields_of
 from kernelsight.interpreter.objects.sequences import has_gap
+from kernelsight.passes.assumptions import PATH_IS_TAKEN, Assumptions
 from kernelsight.passes.code import (
     ancestors,
     last_name,
@@ -29,7 +30,8 @@ from kernelsight.passes.contracts.dispatch import stores_on_self
 from kernelsight.passes.contracts.results import options_of
 from kernelsight.passes.graph.fx_value import LEVEL_MEMBERS
 from kernelsight.passes.repairs import line_after
-from kernelsight.results import Fix, Severity
+from kernelsight.results import Fix
+from kernelsight.sizes import FRAGILE, UNINTENDED
 from kernelsight.source.module import Module
 from kernelsight.source.names import bound_names
 
@@ -51,12 +53,12 @@ def _unchecked_call(function: Function, read: ast.Attribute) -> ast.Call | None:
     return None
 
 
-def _report(frame: Frame, module: Module, read: ast.Attribute, call: ast.Call, severity: Severity) -> None:
-    verb = "is" if severity == "error" else "may be"
+def _report(frame: Frame, module: Module, read: ast.Attribute, call: ast.Call, assumes: Assumptions) -> None:
+    verb = "may be" if assumes else "is"
     detail = f"`{read.attr}` is read from the result of a pass, which {verb} None"
     related = [Site(module, call).note("the pass is run here")]
     fix = _defaulting(module, read, call)
-    frame.report(Fault("unchecked-result", detail, severity, related=related, fix=fix), read)
+    frame.report(Fault("unchecked-result", detail, assumes, related=related, fix=fix), read)
 
 
 def _defaulting(module: Module, read: ast.Attribute, call: ast.Call) -> Fix | None:
@@ -83,7 +85,7 @@ def observe_absent(frame: Frame, value: Val, name: str) -> None:
         and call.args
         and (present or not mentions(Site(frame.module, call.func), "self", "super", "cls"))
     ):
-        _report(frame, frame.module, read, call, "warning" if present else "error")
+        _report(frame, frame.module, read, call, (PATH_IS_TAKEN,) if present else ())
 
 
 def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
@@ -120,7 +122,7 @@ def check_declared_results(frame: Frame, function: Function, subject: Val) -> No
             call = _unchecked_call(function, read)
             if call and call not in seen and _is_declared_optional(function, subject, call.func):
                 seen.add(call)
-                _report(frame, function.module, read, call, "warning")
+                _report(frame, function.module, read, call, (PATH_IS_TAKEN,))
 
 
 def _is_declared_optional(function: Function, subject: Val, callee: ast.expr) -> bool:
@@ -188,11 +190,11 @@ def check_postcondition(frame: Frame, function: Function, subject: Instance) -> 
             ) if name == given:
                 ((field, level),) = levels.items()
                 # Passes of the lower levels mostly edit in place, which makes the two one object.
-                severity: Severity = "warning" if level.label == "EdgeProgramManager" else "hint"
+                assumes = UNINTENDED if level.label == "EdgeProgramManager" else FRAGILE
                 meant = f"{result}.{field}"
                 text = f"{meant} if {result} else {given}" if promise and promise.optional else meant
                 fix = Site(function.module, checked).fix(f"Check `{meant}`", text)
                 detail = f"`ensures` is given `{given}`, the input of the pass, and not `{meant}`"
-                frame.report(Fault("postcondition-on-input", detail, severity, fix=fix), statement)
+                frame.report(Fault("postcondition-on-input", detail, assumes, fix=fix), statement)
             case _ if given in bound_names([statement]):
                 given = None

@@ -28,6 +28,7 @@ from kernelsight.passes.graph.edits import all_edits, certain_edit
 from kernelsight.passes.graph.history import note_at
 from kernelsight.passes.repairs import line_after
 from kernelsight.results import Fix
+from kernelsight.sizes import UNINTENDED
 from kernelsight.source.names import bound_names
 
 _AGGREGATES = ("any", "bool", "len", "sum", "max")
@@ -53,20 +54,20 @@ def check_flag(frame: Frame, hook: Hook | None, function: Function, exits: list[
             detail = f"`{name}` is overwritten on each iteration, so an earlier edit is forgotten"
             advice = f"Accumulate it, as in `{name} |= ...`."
             fix = _accumulating(Site(function.module, assignment), assignment, name)
-            frame.report(Fault("modified-flag", detail, "warning", advice=advice, fix=fix), assignment)
+            frame.report(Fault("modified-flag", detail, UNINTENDED, advice=advice, fix=fix), assignment)
         for assignment in _resets(function, name):
             detail = f"`{name}` is overwritten before it is read, so an earlier edit is forgotten"
             fix = _accumulating(Site(function.module, assignment), assignment, name)
             advice = f"Accumulate it, as in `{name} |= ...`."
-            frame.report(Fault("modified-flag", detail, "warning", advice=advice, fix=fix), assignment)
+            frame.report(Fault("modified-flag", detail, UNINTENDED, advice=advice, fix=fix), assignment)
         for edit in [each for each in all_edits(frame) if _is_unrecorded(function, name, each)][:1]:
             detail = f"other branches set `{name}`, but the one with this edit does not"
             fix = line_after(edit, f"{name} = True")
-            frame.report(Fault("modified-flag", detail, "warning", fix=fix), edit.node)
+            frame.report(Fault("modified-flag", detail, UNINTENDED, fix=fix), edit.node)
         for step in _conjunctions(function, name):
             detail = f"`{name}` starts as False and is only combined with `and`, so it stays False"
             advice = f"Accumulate it, as in `{name} |= ...`."
-            frame.report(Fault("modified-flag", detail, "warning", advice=advice), step)
+            frame.report(Fault("modified-flag", detail, UNINTENDED, advice=advice), step)
 
 
 def _resets(function: Function, name: str) -> Iterator[ast.Assign]:
@@ -185,7 +186,7 @@ def _report_denial(frame: Frame, exit: Exit, written: ast.expr | None, edit: Sit
     ):
         fix = line_after(edit, f"{written.id} = True")
     detail = f"{subject} reports that nothing was modified"
-    frame.report(Fault("modified-flag", detail, "warning", related=related, fix=fix), exit.node)
+    frame.report(Fault("modified-flag", detail, UNINTENDED, related=related, fix=fix), exit.node)
 
 
 def _accumulating(site: Site, assignment: ast.Assign, name: str) -> Fix | None:

@@ -15,7 +15,8 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.classes import Class
-from kernelsight.results import Fix, Related, Severity
+from kernelsight.passes.assumptions import Assumptions
+from kernelsight.results import Fix, Related
 
 KINDS: dict[str, type[FxValue]] = {}
 """Each subclass, by the name of the class that it stands for."""
@@ -37,7 +38,8 @@ class FxValue(Opaque):
     label: ClassVar[str]
     members: ClassVar[frozenset[str]] = frozenset()
     """Of the attributes that tell the levels apart, those that this one has."""
-    mismatch: ClassVar[Severity] = "error"
+    mismatch_assumes: ClassVar[Assumptions] = ()
+    """What has to be granted for a member of another level to be absent from this one."""
 
     def __init_subclass__(cls) -> None:
         if "label" in vars(cls):
@@ -72,7 +74,7 @@ class FxValue(Opaque):
             raise Fault(
                 "pass-level-mismatch",
                 detail,
-                self.mismatch,
+                self.mismatch_assumes,
                 related=[given_by],
                 fix=self._detour(frame, name),
             )

@@ -66,7 +66,7 @@ class Graph(FxValue):
         opcode = method
         if method == "create_node":
             opcode, given = frame.force(given[0] if given else keywords.get("op")), given[1:]
-            check_opcode(frame, opcode, "error")
+            check_opcode(frame, opcode, assumes=())
         inputs = (*given[1:3], keywords.get("args"), keywords.get("kwargs"))
         node = Node(graph=self, is_new=True)
         # Only a graph that has an output already has a wrong place at its end.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -14,7 +13,6 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.containers import Dict, List
-from kernelsight.passes.code import ancestors, mentioned_around
 from kernelsight.results import Diagnostic, Related
 
 HISTORY: Topic[History] = Topic("graph history")
@@ -117,29 +115,6 @@ def unknowns_in(frame: Frame, value: Val, depth: int = MOST_NESTING) -> Iterator
 def report_at(frame: Frame, fault: Fault, site: Site) -> None:
     """Report on an earlier operation, or on the present one if that is in another file."""
     frame.report(fault, site.node if site.module is frame.module else None)
-
-
-def report_in_helper(frame: Frame, fault: Fault, node: ast.AST | None = None) -> None:
-    """Report also from an undecided branch of a helper in the checked file, which is as much the pass's code.
-
-    For faults that follow from what a value is, whichever way the branch was chosen.
-    """
-    run, enclosing = frame.run, frame.run.enclosing
-    if (
-        enclosing
-        and all(map(_is_plain_helper, frame.stack()))
-        and not mentioned_around(frame, "isinstance", "hasattr")
-    ):
-        run.enclosing = ()
-    try:
-        frame.report(fault, node)
-    finally:
-        run.enclosing = enclosing
-
-
-def _is_plain_helper(frame: Frame) -> bool:
-    is_shielded = any(isinstance(each, ast.Try | ast.With) for each in ancestors(frame.site))
-    return frame.module is frame.run.module and not is_shielded
 
 
 def report_unless_repaired(frame: Frame, fault: Fault, site: Site, *repairs: tuple[str, Val]) -> None:

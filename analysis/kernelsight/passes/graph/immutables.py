@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.containers import List
+from kernelsight.passes.assumptions import IS_A_LIST, Assumptions, IntrinsicFault
 from kernelsight.passes.code import parent, stores_of
-from kernelsight.passes.graph.history import Holder, holder_of, report_in_helper
+from kernelsight.passes.graph.history import Holder, holder_of
 from kernelsight.passes.repairs import statement_of
-from kernelsight.results import Fix, Severity
+from kernelsight.results import Fix
 
 MUTATORS = frozenset(
     {"append", "extend", "insert", "pop", "remove", "sort", "reverse", "clear"}
@@ -24,16 +24,16 @@ def check_mutation(frame: Frame, target: Val, how: str, operand: Val = None) -> 
     """`how` is `setitem`, `delitem`, a method's name, or the operator of an augmented assignment."""
     if (holder := holder_of(frame, target)) is None:
         return
-    severity: Severity = "error"
+    assumes: Assumptions = ()
     if how == "append" and holder.depth:
         # The argument may be a node, whose `append` moves another node behind it.
         if target.parts.keys() & {"op", "target", "meta", "users", "args", "next", "name"}:
             return
-        severity = "warning"
+        assumes = (IS_A_LIST,)
     elif how not in ("setitem", "delitem", *MUTATORS):
         if not _updates_in_place(target, holder, how, operand):
             return
-        severity = "warning" if holder.depth else "error"
+        assumes = (IS_A_LIST,) if holder.depth else ()
     if holder.depth:
         detail = f"this changes a list that is held in a node's `{holder.field}`, which fx makes immutable"
         advice = "Change a copy, made with `list(...)`, and give that to the node."
@@ -43,9 +43,8 @@ def check_mutation(frame: Frame, target: Val, how: str, operand: Val = None) -> 
         advice = f"Use `update_{holder.field[:-1]}`, or assign a changed copy to `{holder.field}`."
         if type(holder.node) is Opaque and holder.node.name is None:
             advice = f"Change a copy, made with `{'list' if holder.field == 'args' else 'dict'}(...)`."
-    report_in_helper(
-        frame, Fault("immutable-args", detail, severity, advice=advice, fix=_repair(frame, holder))
-    )
+    fix = _repair(frame, holder)
+    frame.report(IntrinsicFault(frame, "immutable-args", detail, assumes, advice=advice, fix=fix))
 
 
 def _updates_in_place(target: Opaque, holder: Holder, operator: str, operand: Val) -> bool:

@@ -8,6 +8,7 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.functions import Function
+from kernelsight.passes.assumptions import NOT_FILLED_IN, NOT_RETRACED
 from kernelsight.passes.code import (
     callee_of,
     file_of,
@@ -21,7 +22,8 @@ from kernelsight.passes.code import (
 )
 from kernelsight.passes.graph.history import Birth, history_of, note_at, report_at
 from kernelsight.passes.repairs import line_after
-from kernelsight.results import Fix, Severity
+from kernelsight.results import Fix
+from kernelsight.sizes import UNINTENDED
 
 _RETRACING = (
     "call",
@@ -77,7 +79,7 @@ def check_validated(frame: Frame, graph: Val) -> None:
         if node.graph is graph and _cannot_be_set(frame):
             related = note_at(frame.site, "the program is verified here")
             detail = 'this node gets no `meta["val"]`, and the pass does not retrace the graph'
-            fault = Fault("missing-meta-val", detail, "warning", related=related, fix=_copying(birth))
+            fault = Fault("missing-meta-val", detail, NOT_FILLED_IN, related=related, fix=_copying(birth))
             report_at(frame, fault, birth.site)
 
 
@@ -89,12 +91,12 @@ def check_new_nodes(frame: Frame, function: Function, is_export_pass: bool) -> N
     verifier = _verifier_after(frame, function)
     if not verifier and not is_export_pass:
         return
-    severity: Severity = "warning" if verifier else "hint"
+    assumes = NOT_FILLED_IN if verifier else NOT_RETRACED
     related = note_at(verifier, "the program is verified here") if verifier else []
     detail = 'this node gets no `meta["val"]`, and the pass does not retrace the graph'
     for birth in bare:
         if birth.site.module is function.module is frame.module:
-            fault = Fault("missing-meta-val", detail, severity, related=related, fix=_copying(birth))
+            fault = Fault("missing-meta-val", detail, assumes, related=related, fix=_copying(birth))
             frame.report(fault, birth.site.node)
 
 
@@ -143,7 +145,7 @@ def check_self_updates(frame: Frame, function: Function) -> None:
         if is_pure and ast.unparse(target) == ast.unparse(source):
             detail = f"`{function.module.file.segment(source)}` is updated from itself, which changes nothing"
             fix = _from_the_other(function, source)
-            frame.report(Fault("meta-self-update", detail, "warning", fix=fix), node)
+            frame.report(Fault("meta-self-update", detail, UNINTENDED, fix=fix), node)
 
 
 def _uncopied(source: ast.expr) -> ast.expr:

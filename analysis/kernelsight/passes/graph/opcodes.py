@@ -9,10 +9,11 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.passes.assumptions import Assumptions
 from kernelsight.passes.code import nodes_in, parent
 from kernelsight.passes.operators.narrowing import holder_of
 from kernelsight.passes.operators.values import Operator
-from kernelsight.results import Severity
+from kernelsight.sizes import UNINTENDED
 
 OPCODES = ("placeholder", "get_attr", "call_function", "call_method", "call_module", "output")
 # The head of a graph's list of nodes has this one.
@@ -40,11 +41,12 @@ def observe_comparison(frame: Frame, test: ast.cmpop, left: Val, right: Val) -> 
                 detail, meant = f"{other!r} is a node's `op`, never its `target`", "op"
             else:
                 continue
-            frame.report(Fault("unknown-node-op", detail, "warning", advice=f"Compare `{meant}` with it."))
+            frame.report(Fault("unknown-node-op", detail, UNINTENDED, advice=f"Compare `{meant}` with it."))
     return NotImplemented
 
 
-def check_opcode(frame: Frame, written: Val, severity: Severity = "warning") -> None:
+def check_opcode(frame: Frame, written: Val, assumes: Assumptions = (UNINTENDED,)) -> None:
+    """A comparison with an unknown opcode runs, whereas making a node with one fails."""
     if type(written) is not str or written in (*OPCODES, _SENTINEL):
         return
     close = get_close_matches(written.lower(), OPCODES, 1, 0.7)
@@ -59,7 +61,7 @@ def check_opcode(frame: Frame, written: Val, severity: Severity = "warning") -> 
     )
     advice = f"Did you mean `{close[0]}`?" if close else None
     frame.report(
-        Fault("unknown-node-op", f"no node's `op` is {written!r}", severity, advice=advice, fix=fix),
+        Fault("unknown-node-op", f"no node's `op` is {written!r}", assumes, advice=advice, fix=fix),
         _pattern(frame, written),
     )
 
@@ -82,6 +84,3 @@ def _beside(frame: Frame, written: str, constants: list[ast.Constant] | None) ->
         if written in entries:
             return entries
     return []
-
-
-# Ahead of the observer that answers comparisons with operators.

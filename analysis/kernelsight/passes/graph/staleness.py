@@ -11,6 +11,7 @@ from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.passes.code import ancestors, enclosing
 from kernelsight.passes.graph.history import has_history, history_of, note_at, report_at
 from kernelsight.passes.repairs import line_before
+from kernelsight.sizes import UNINTENDED
 
 _EDITED = "<edited>"
 
@@ -56,4 +57,4 @@ def check_fresh(frame: Frame, graph: Val) -> None:
     fix = line_before(frame.site, f"{frame.module.file.segment(callee)}.recompile()") if is_pure else None
     related = note_at(frame.site, "the old code is run here") + note_at(edit, "the graph is edited here")
     detail = "the module is run after its graph was edited, with no `recompile()` in between"
-    report_at(frame, Fault("missing-recompile", detail, "warning", related=related, fix=fix), edit)
+    report_at(frame, Fault("missing-recompile", detail, UNINTENDED, related=related, fix=fix), edit)

@@ -7,6 +7,7 @@ import ast
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import Method
 from kernelsight.interpreter.core.values import Arguments, Native, Val
+from kernelsight.passes.assumptions import NO_SUCH_ATTRIBUTE
 from kernelsight.passes.code import parent
 from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.graph.graph import Graph
@@ -20,7 +21,7 @@ class GraphModule(FxValue):
     label = "GraphModule"
     members = frozenset({"graph", "recompile", "code", "named_modules", "get_submodule", "add_submodule"})
     # A module has the attributes of whatever was traced, so one of these names may be there by chance.
-    mismatch = "warning"
+    mismatch_assumes = (NO_SUCH_ATTRIBUTE,)
 
     def member(self, frame: Frame, name: str) -> Val:
         if name == "recompile" and not isinstance(parent(frame.site), ast.Expr):

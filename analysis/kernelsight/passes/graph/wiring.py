@@ -8,6 +8,7 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Site, Val
+from kernelsight.passes.assumptions import HAS_USERS
 from kernelsight.passes.code import (
     ancestors,
     around,
@@ -238,7 +239,7 @@ def _check_users(frame: Frame, node: Opaque) -> None:
         detail = "this node keeps its users, since `replace_all_uses_with` is called the wrong way round"
         related = note_at(history.backwards[node], "this moves the users of the new node to the old one")
         advice = "Call it on the old node, with the new one as its argument."
-        frame.report(Fault("erase-with-users", detail, "warning", advice=advice, related=related))
+        frame.report(Fault("erase-with-users", detail, HAS_USERS, advice=advice, related=related))
     if (
         history.rewired
         or history.released
@@ -254,11 +255,11 @@ def _check_users(frame: Frame, node: Opaque) -> None:
         detail = "a replacement was made for this node, but nothing moved its users over before it is erased"
         related = note_at(made[-1].site, "the replacement is made here")
         frame.report(
-            Fault("erase-with-users", detail, "warning", related=related, fix=_rewiring(frame, made[-1]))
+            Fault("erase-with-users", detail, HAS_USERS, related=related, fix=_rewiring(frame, made[-1]))
         )
     elif _is_there_for_its_value(frame, node) and not _sets_arguments(frame) and not history.asks_for_users:
         detail = "this node was picked for its operator, and nothing moved its users before it is erased"
-        frame.report(Fault("erase-with-users", detail, "warning"))
+        frame.report(Fault("erase-with-users", detail, HAS_USERS))
 
 
 def _is_there_for_its_value(frame: Frame, node: Opaque) -> bool:

@@ -20,6 +20,7 @@ from kernelsight.passes.operators.schemas import overloads_of
 from kernelsight.passes.operators.uses import APPLIED, MATCHED, Noted, Use, notes_of
 from kernelsight.passes.operators.values import Operator, OperatorDialect, operator_value
 from kernelsight.results import Fix, Related
+from kernelsight.sizes import UNINTENDED
 
 _DIM_ORDER_COPY = ("dim_order_ops", "_to_dim_order_copy", "default")
 _SPELLINGS = {"aten": "torch.ops", "edge": "exir_ops.edge"}
@@ -48,7 +49,7 @@ def check_emitted_dialect(frame: Frame, emitted: Operator) -> None:
     )
     advice = f"Use `{_SPELLINGS[found.dialect]}.{emitted.label}`."
     fix = _respelt(frame, place, emitted, found.dialect)
-    frame.report(Fault("dialect-mismatch", detail, "warning", advice=advice, fix=fix))
+    frame.report(Fault("dialect-mismatch", detail, UNINTENDED, advice=advice, fix=fix))
 
 
 def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
@@ -107,7 +108,9 @@ def check_applied_passes(frame: Frame, entries: Sequence[Noted]) -> None:
             )
             advice = f"Use `{_SPELLINGS[dialect]}.{operator.label}`."
             fix = _respelt(frame, place_of(frame, operator), operator, dialect)
-            frame.report(Fault("dialect-mismatch", detail, "warning", advice=advice, related=[note], fix=fix))
+            frame.report(
+                Fault("dialect-mismatch", detail, UNINTENDED, advice=advice, related=[note], fix=fix)
+            )
 
 
 def _is_entry_of(entry: Noted, code: Class | Function) -> bool:
@@ -127,7 +130,7 @@ def _check_views(frame: Frame, uses: list[Use], applied: Related) -> None:
                 f"`to_edge` turns the view `aten.{operator.operator}` into `aten.{copying}`, so none matches"
             )
             advice = f"Match `aten.{copying}`."
-            frame.report(Fault("dialect-mismatch", detail, "warning", advice=advice, related=[applied]))
+            frame.report(Fault("dialect-mismatch", detail, UNINTENDED, advice=advice, related=[applied]))
 
 
 def _check_dim_order(frame: Frame, uses: list[Use], applied: Related) -> None:
@@ -147,5 +150,5 @@ def _check_dim_order(frame: Frame, uses: list[Use], applied: Related) -> None:
             advice = "Match the dim-order operator."
             if site.module is frame.module:
                 frame.report(
-                    Fault("dialect-mismatch", detail, "warning", advice=advice, related=[applied], fix=fix)
+                    Fault("dialect-mismatch", detail, UNINTENDED, advice=advice, related=[applied], fix=fix)
                 )

@@ -13,6 +13,7 @@ from kernelsight.interpreter.core.values import Arguments, Native, Site, Val
 from kernelsight.interpreter.objects.containers import Dict, List, presence
 from kernelsight.interpreter.objects.functions import Bound, Function
 from kernelsight.interpreter.objects.sequences import has_gap
+from kernelsight.passes.assumptions import KNOWN_RELEASE, NOT_COMPLETED
 from kernelsight.passes.code import (
     around,
     last_name,
@@ -31,7 +32,7 @@ from kernelsight.passes.operators.proxies import Proxy, is_tensor_argument
 from kernelsight.passes.operators.schemas import Argument, Schema
 from kernelsight.passes.operators.uses import EMITTED, Use
 from kernelsight.passes.operators.values import Operator
-from kernelsight.results import Fix, Severity
+from kernelsight.results import Fix
 
 # Methods that take an operator, then `args` and `kwargs`, and the position of the operator.
 _MAKERS = {"call_function": 0, "call_operator": 0, "create_node": 1, "create_proxy": 1}
@@ -142,7 +143,7 @@ def check_retargeted(frame: Frame, node: Opaque) -> None:
         call.open = any(each.attr == "kwargs" for each in edits) or _has_keywords(frame, node, operator)
         if operator.schema and not frame.run.is_silent and (misfit := _misfit(frame, operator.schema, call)):
             detail, advice = f"`{operator.label}` {misfit}", f"Its schema is `{operator.schema.text}`."
-            fault = Fault("operator-arguments", detail, "warning", advice=advice)
+            fault = Fault("operator-arguments", detail, NOT_COMPLETED, advice=advice)
             report_unless_repaired(frame, fault, frame.site, ("inputs", node))
 
 
@@ -213,11 +214,11 @@ def _check_call(frame: Frame, node: ast.AST, operator: Operator, call: Arguments
         return
     is_listed = schema is operator.schema
     if not (age == 1 and is_listed) and (misfit := _misfit(frame, schema, call)):
-        is_sure = not is_listed or (operator.namespace in TORCH_NAMESPACES and age == 0)
-        severity: Severity = "error" if is_sure else "warning"
+        is_exact = not is_listed or (operator.namespace in TORCH_NAMESPACES and age == 0)
+        assumes = () if is_exact else (KNOWN_RELEASE,)
         advice, fix = f"Its schema is `{schema.text}`.", _renaming(frame, node, schema, call)
         detail = f"`{schema.name}` {misfit}"
-        frame.report(Fault("operator-arguments", detail, severity, advice=advice, fix=fix), node)
+        frame.report(Fault("operator-arguments", detail, assumes, advice=advice, fix=fix), node)
 
 
 def _misfit(frame: Frame, schema: Schema, call: Arguments) -> str | None:

@@ -18,6 +18,7 @@ from kernelsight.passes.operators.narrowing import holder_of, holders, restrict,
 from kernelsight.passes.operators.schemas import overloads_of
 from kernelsight.passes.operators.uses import MATCHED, Use
 from kernelsight.passes.operators.values import Operator
+from kernelsight.sizes import UNINTENDED
 
 _TESTS = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
 _FUNCTION_MODULES = ("torch", "torch.nn.functional")
@@ -52,13 +53,13 @@ def _check_other_kinds(frame: Frame, value: Val, other: Val) -> None:
             if other.overload and isinstance(target, Opaque) and target.parts.get("overloadpacket") is value:
                 detail = f"`overloadpacket` is a packet, so it never equals the overload `{other.label}`"
                 advice = f"Leave out `.{other.overload}`."
-                frame.report(Fault("packet-comparison", detail, "warning", advice=advice))
+                frame.report(Fault("packet-comparison", detail, UNINTENDED, advice=advice))
         elif target is value and getattr(args, "holder", None) is holder and frame.level == 1:
             module, _, name = other.name.rpartition(".")
             if module in _FUNCTION_MODULES and overloads_of("aten", name):
                 detail = f"`call_operator` is given operator overloads, never the function `{other.name}`"
                 advice = f"Compare with an overload of `aten.{name}`."
-                frame.report(Fault("dialect-mismatch", detail, "warning", advice=advice))
+                frame.report(Fault("dialect-mismatch", detail, UNINTENDED, advice=advice))
 
 
 def matched(frame: Frame, items: list[Val]) -> None:
@@ -121,7 +122,7 @@ def _check_packet(frame: Frame, packet: Operator, is_in_table: bool) -> None:
     fix = site.fix(f"Use `.{choices[0]}`", f"{site.text}.{choices[0]}", safe=len(usual) == 1)
     related = [frame.site.note("it is compared with a target here")]
     frame.report(
-        Fault("packet-comparison", detail, "warning", advice=advice, related=related, fix=fix), place
+        Fault("packet-comparison", detail, UNINTENDED, advice=advice, related=related, fix=fix), place
     )
 
 

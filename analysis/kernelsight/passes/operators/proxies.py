@@ -13,6 +13,7 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Repeat, Site, Val
 from kernelsight.interpreter.objects.classes import Instance
 from kernelsight.interpreter.objects.functions import Bound, Function
+from kernelsight.passes.assumptions import NO_SUCH_ATTRIBUTE, IntrinsicFault
 from kernelsight.passes.code import (
     last_name,
     mentioned_around,
@@ -23,10 +24,11 @@ from kernelsight.passes.code import (
     written_argument,
 )
 from kernelsight.passes.graph.fx_value import KINDS, FxValue, kind_of_class
-from kernelsight.passes.graph.history import Holder, history_of, holder_of, report_in_helper
+from kernelsight.passes.graph.history import Holder, history_of, holder_of
 from kernelsight.passes.operators.matching import matched
 from kernelsight.passes.operators.narrowing import possible_operators, restrict, table_items, watch
 from kernelsight.passes.operators.values import Operator
+from kernelsight.sizes import UNINTENDED
 
 _NODE_ONLY = frozenset(
     {"meta", "target", "op", "args", "kwargs", "users", "graph", "all_input_nodes", "replace_all_uses_with"}
@@ -55,10 +57,8 @@ class Proxy(Opaque):
             fix = frame.site.fix(f"Use `.node.{name}`", f"{owner}.node.{name}", safe=False)
             detail = f"`{owner}` is a ProxyValue here, and only a Node has `{name}`"
             advice = f"Use `{owner}.to_tensor()` for its value, or `{owner}.node` for the new node."
-            fault = Fault("node-or-proxy", detail, advice=advice, fix=fix)
-            if frame.run.is_silent:
-                report_in_helper(frame, fault)
-            raise fault
+            frame.report(IntrinsicFault(frame, "node-or-proxy", detail, advice=advice, fix=fix))
+            return Opaque()
         is_misread = name in _TENSOR_ONLY and self.is_tensor and not mentioned_around(frame, *_PROBES)
         if is_misread and isinstance(node, ast.Attribute):
             owner = frame.module.file.segment(node.value)
@@ -83,7 +83,7 @@ class Proxy(Opaque):
         if kind and kind.label == "Node" and _is_only_test(frame):
             detail = "the hook is given ProxyValues, so this is never a Node"
             advice = "Test for `ProxyValue`, whose `.node` is the node."
-            frame.report(Fault("node-or-proxy", detail, "warning", advice=advice))
+            frame.report(Fault("node-or-proxy", detail, UNINTENDED, advice=advice))
         return False if kind else None
 
 
@@ -133,7 +133,8 @@ def check_node_attribute(frame: Frame, node: Opaque, name: str) -> None:
     if not mentioned_around(frame, *_PROBES):
         owner = frame.module.file.segment(frame.node.value)
         detail = f"`{owner}` is a Node here, which has no `{name}`"
-        frame.report(Fault("node-or-proxy", detail, "warning", advice=f'Its value is `{owner}.meta["val"]`.'))
+        advice = f'Its value is `{owner}.meta["val"]`.'
+        frame.report(Fault("node-or-proxy", detail, NO_SUCH_ATTRIBUTE, advice=advice))
 
 
 def is_tensor_argument(frame: Frame, value: Val) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from difflib import get_close_matches
+from functools import partial
 
 from kernelsight.interpreter.core.conditions import compare_sizes, decide, unknown_truth
 from kernelsight.interpreter.core.frame import Frame
@@ -13,8 +14,8 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Repeat, Site, Val
 from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.objects.sequences import items_of, length
+from kernelsight.passes.assumptions import AS_EXPORTED, LEFT_OUT, IntrinsicFault
 from kernelsight.passes.code import around, last_name, mentioned_around, nodes_in, parent, peek, whole_file
-from kernelsight.passes.graph.history import report_in_helper
 from kernelsight.passes.operators.definitions import schema_of, table_age
 from kernelsight.passes.operators.handlers import LOOKUPS
 from kernelsight.passes.operators.matching import matched
@@ -84,7 +85,7 @@ def _check_absence(frame: Frame, node: ast.AST, holder: Opaque, index: int) -> N
             f"when it has its default, {argument.default}"
         )
         frame.report(
-            Fault("optional-argument", detail, "warning", advice="Test the number of arguments first."), node
+            Fault("optional-argument", detail, LEFT_OUT, advice="Test the number of arguments first."), node
         )
 
 
@@ -98,7 +99,7 @@ def _check_presence(frame: Frame, node: ast.Subscript, name: str, schemas: list[
         read = f'{frame.module.file.segment(node.value)}.get("{name}", {default})'
         detail = f"export leaves out `{name}` of `{schemas[0].name}` when it has its default, {default}"
         fix = frame.site.fix(f"Use `{read}`", read)
-        frame.report(Fault("optional-argument", detail, "warning", advice=f"Use `{read}`.", fix=fix), node)
+        frame.report(Fault("optional-argument", detail, LEFT_OUT, advice=f"Use `{read}`.", fix=fix), node)
 
 
 def _is_looked_at(frame: Frame, read: ast.Subscript, name: str) -> bool:
@@ -153,7 +154,7 @@ def observe_unpacking(frame: Frame, target: ast.Tuple | ast.List, value: Val) ->
             detail += f": `{schema.arguments[len(schema.positional)].name}` is keyword-only"
         if not any(last_name(each.func) == "len" for each in around(frame, ast.Call)):
             frame.report(
-                Fault("argument-kind", detail, "warning", advice=f"Its schema is `{schema.text}`."), target
+                Fault("argument-kind", detail, AS_EXPORTED, advice=f"Its schema is `{schema.text}`."), target
             )
         return
     for schema in schemas:
@@ -164,7 +165,7 @@ def observe_unpacking(frame: Frame, target: ast.Tuple | ast.List, value: Val) ->
                 f"`{argument.name}` when it has its default, {argument.default}"
             )
             advice = "Test their number first, or read each by position."
-            frame.report(Fault("optional-argument", detail, "warning", advice=advice), target)
+            frame.report(Fault("optional-argument", detail, LEFT_OUT, advice=advice), target)
             return
 
 
@@ -253,9 +254,9 @@ def _report_optional(frame: Frame, node: ast.Subscript, index: int, schema: Sche
         f"when it has its default, {argument.default}"
     )
     advice = f"Test `len({args}) > {index}` first."
-    fault = Fault("optional-argument", detail, "warning", advice=advice, fix=fix)
     # Of several operators, a helper's branch may be for those that have the argument.
-    (report_in_helper if is_only else Frame.report)(frame, fault, node)
+    make = partial(IntrinsicFault, frame) if is_only else Fault
+    frame.report(make("optional-argument", detail, LEFT_OUT, advice=advice, fix=fix), node)
 
 
 def _report_beyond(frame: Frame, node: ast.Subscript, index: int, schema: Schema, is_guarded: bool) -> None:
@@ -263,7 +264,9 @@ def _report_beyond(frame: Frame, node: ast.Subscript, index: int, schema: Schema
     if index >= len(schema.arguments):
         if not is_guarded and table_age(frame, schema.name.partition(".")[0]) != 1:
             detail = f"`{schema.name}` has {len(schema.positional)} positional arguments, so no `{site.text}`"
-            frame.report(Fault("argument-kind", detail, "warning", advice=f"Its schema is `{schema.text}`."))
+            frame.report(
+                Fault("argument-kind", detail, AS_EXPORTED, advice=f"Its schema is `{schema.text}`.")
+            )
         return
     argument = schema.arguments[index]
     if is_guarded and _has_string(frame, argument.name):
@@ -274,7 +277,7 @@ def _report_beyond(frame: Frame, node: ast.Subscript, index: int, schema: Schema
     whole = next(guards, None if is_guarded else node)
     fix = Site(frame.module, whole).fix(f"Use `{read}`", read) if whole and kwargs and default else None
     detail = f"`{argument.name}` of `{schema.name}` is keyword-only, so it is never `{site.text}`"
-    frame.report(Fault("argument-kind", detail, "warning", advice="Read it from `kwargs`.", fix=fix), node)
+    frame.report(Fault("argument-kind", detail, AS_EXPORTED, advice="Read it from `kwargs`.", fix=fix), node)
 
 
 def _reads_position(frame: Frame, index: int) -> bool:
@@ -306,7 +309,7 @@ def _check_keyword(frame: Frame, node: ast.expr, kwargs: ast.expr, name: str, sc
         if close and not _has_string(frame, close[0]):
             detail = f"`{schema.name}` has no argument `{name}`"
             frame.report(
-                Fault("argument-kind", detail, "warning", advice=f"Did you mean `{close[0]}`?"), node
+                Fault("argument-kind", detail, AS_EXPORTED, advice=f"Did you mean `{close[0]}`?"), node
             )
         return
     index = schema.arguments.index(argument)
@@ -315,7 +318,7 @@ def _check_keyword(frame: Frame, node: ast.expr, kwargs: ast.expr, name: str, sc
         detail = f"export passes `{name}` of `{schema.name}` by position, so it is not in `kwargs`"
         fix = None if isinstance(node, ast.Compare) else _positional_fix(frame, node, kwargs, index, argument)
         advice = f"Read `args[{index}]`."
-        frame.report(Fault("argument-kind", detail, "warning", advice=advice, fix=fix), node)
+        frame.report(Fault("argument-kind", detail, AS_EXPORTED, advice=advice, fix=fix), node)
 
 
 def _positional_fix(

@@ -12,6 +12,7 @@ from kernelsight.interpreter.core.library import External
 from kernelsight.interpreter.core.program import ModuleValue
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Site, Val
+from kernelsight.passes.assumptions import KNOWN_RELEASE, NOT_REGISTERED, NOTHING_ADDED, Assumptions
 from kernelsight.passes.code import children, last_name
 from kernelsight.passes.operators.definitions import (
     TORCH_NAMESPACES,
@@ -22,7 +23,6 @@ from kernelsight.passes.operators.definitions import (
 )
 from kernelsight.passes.operators.schemas import namespaces, operator_names
 from kernelsight.passes.operators.values import Operator
-from kernelsight.results import Severity
 
 # Evaluating a name may read other files, so only chains that look like operators are followed.
 _PROMISING = re.compile(r"(?:\b|_)(?:ops|aten|prims|edge)(?:\b|_)", re.IGNORECASE)
@@ -48,7 +48,7 @@ class _Sweep:
         self.frame = frame
         self.aliases: set[str] = set()
         self.bindings: dict[ast.AST, dict[str, list[ast.AST]]] = {}
-        self.seen: dict[Operator, tuple[Severity, list[str]] | None] = {}
+        self.seen: dict[Operator, tuple[Assumptions, list[str]] | None] = {}
         self.lines: set[int] = set()
         """Those that may name an operator."""
         self.add_lines("ops", "aten", "prims", "edge")
@@ -169,8 +169,8 @@ def _catches_attribute_error(handler: ast.ExceptHandler) -> bool:
     return not reraises and bool(names & {"AttributeError", "Exception", "BaseException"})
 
 
-def _verdict(frame: Frame, operator: Operator) -> tuple[Severity, list[str]] | None:
-    """How sure we are that it does not exist, and what may have been meant."""
+def _verdict(frame: Frame, operator: Operator) -> tuple[Assumptions, list[str]] | None:
+    """What has to be granted for it not to exist, and what may have been meant."""
     overloads = known_overloads(frame, operator)
     if operator.overload:
         if not overloads or operator.overload in overloads:
@@ -191,20 +191,26 @@ def _verdict(frame: Frame, operator: Operator) -> tuple[Severity, list[str]] | N
     is_closed = operator.namespace in TORCH_NAMESPACES and age != 1
     if not (close or is_closed or (operator.overload and age != 1)) or may_be_defined(frame, operator):
         return None
-    severity: Severity = "hint" if age == 1 else "error" if is_closed and age == 0 else "warning"
-    return severity, close or (names if operator.overload else [])
+    assumes: Assumptions = ()
+    if age == 1:
+        assumes = (NOTHING_ADDED,)
+    elif not is_closed:
+        assumes = (NOT_REGISTERED,)
+    elif age != 0:
+        assumes = (KNOWN_RELEASE,)
+    return assumes, close or (names if operator.overload else [])
 
 
 def _report(
-    frame: Frame, node: ast.Attribute, operator: Operator, severity: Severity, close: list[str]
+    frame: Frame, node: ast.Attribute, operator: Operator, assumes: Assumptions, close: list[str]
 ) -> None:
     owner, _, written = operator.label.rpartition(".")
     detail = f"`{owner}` has no {'overload' if operator.overload else 'operator'} `{written}`"
-    if severity == "hint":
+    if NOTHING_ADDED in assumes:
         detail += " in the release that Kernelsight knows"
     advice, fix = None, None
     if close:
         advice = f"Did you mean {' or '.join(f'`{name}`' for name in close[:4])}?"
         site = Site(frame.module, node)
         fix = site.fix(f"Change to `{close[0]}`", site.text.removesuffix(written) + close[0], safe=False)
-    frame.report(Fault("unknown-operator", detail, severity, advice=advice, fix=fix), node)
+    frame.report(Fault("unknown-operator", detail, assumes, advice=advice, fix=fix), node)

@@ -13,6 +13,7 @@ from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.interpreter.objects.descriptors import function_of
 from kernelsight.interpreter.objects.functions import Bound, Function
+from kernelsight.passes.assumptions import ANNOTATED, READS_ITS_LEVEL
 from kernelsight.passes.code import mentions, nodes_in, stores_of, whole_file, written_argument
 from kernelsight.passes.contracts.annotations import is_result_class, result_levels
 from kernelsight.passes.graph.edits import record_edit
@@ -169,7 +170,7 @@ def _check_level(frame: Frame, function: Function, given: Val) -> None:
         each.attr for each in nodes_in(function, ast.Attribute) if getattr(each.value, "id", None) == name
     }
     if not given.given_by and not stores_of(function, name) and read & (level.members - given.members):
-        check_pass(frame, Demand("this call", (type(given),), severity="warning"), function)
+        check_pass(frame, Demand("this call", (type(given),), assumes=(ANNOTATED,)), function)
 
 
 def _check_declared(frame: Frame, callee: Val, arguments: Arguments) -> None:
@@ -234,7 +235,7 @@ def _check_application(frame: Frame, each: Instance, arguments: Arguments) -> No
         # A pass that only reads `.graph` happens to work on a program as on a module.
         is_alike = {level_of(each), type(given)} == {GraphModule, ExportedProgram}
         if not (is_alike and type(given) is ExportedProgram and not only_rebuilds(each)):
-            check_pass(frame, Demand(_runner(frame), (type(given),), severity="warning"), each)
+            check_pass(frame, Demand(_runner(frame), (type(given),), assumes=(READS_ITS_LEVEL,)), each)
     elif only_rebuilds(each) or _runs_a_rebuilding_pass(frame, each):
         check_kept(
             frame,

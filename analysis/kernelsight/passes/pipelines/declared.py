@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
+from kernelsight.passes.assumptions import ANNOTATED
 from kernelsight.passes.code import Code, last_name, once_per_code
 from kernelsight.passes.graph.fx_value import KINDS
 from kernelsight.passes.graph.values import LEVELS
@@ -53,7 +54,7 @@ def declared_demand(function: Function, name: str) -> Demand | None:
         classes=any(leaf.is_class for leaf in leaves),
         # `type[Pass]` is often written for instances, so only what the code does with one refuses it.
         lone=not all(leaf.listed for leaf in leaves),
-        severity="warning",
+        assumes=(ANNOTATED,),
     )
 
 

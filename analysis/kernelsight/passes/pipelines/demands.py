@@ -14,13 +14,14 @@ from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.objects.descriptors import function_of
 from kernelsight.interpreter.objects.functions import Function
+from kernelsight.passes.assumptions import ANNOTATED, Assumptions
 from kernelsight.passes.code import callee_of, last_name
 from kernelsight.passes.graph.fx_value import with_article
 from kernelsight.passes.graph.history import note_at
 from kernelsight.passes.graph.values import EdgeProgramManager, ExportedProgram, GraphModule
 from kernelsight.passes.pipelines.levels import Level, class_of, derives, level_of, name_of
 from kernelsight.passes.pipelines.syntax import syntax_of
-from kernelsight.results import Fix, Severity
+from kernelsight.results import Fix
 
 _MOST_NESTING = 4
 
@@ -35,7 +36,8 @@ class Demand:
     """Whether a pass may stand outside any list."""
     by_base: bool = False
     """Whether only ExecuTorch's own base classes lift a pass above the GraphModule level."""
-    severity: Severity = "error"
+    assumes: Assumptions = ()
+    """What has to be granted for the taker to refuse anything else."""
 
 
 def passes_in(frame: Frame, value: Val, depth: int = 0) -> Iterator[Val]:
@@ -69,7 +71,7 @@ def check_passes(frame: Frame, demand: Demand, given: Val, written: ast.expr | N
             detail = f"{demand.taker} takes a list of passes, but is given `{name_of(given)}` alone"
             site = Site(frame.module, written or frame.node)
             fix = site.fix("Put it in a list", f"[{site.text}]") if written else None
-            frame.report(Fault("pass-not-in-list", detail, demand.severity, fix=fix), written)
+            frame.report(Fault("pass-not-in-list", detail, demand.assumes, fix=fix), written)
     else:
         for each in passes_in(frame, given):
             check_pass(frame, demand, each, written)
@@ -101,7 +103,7 @@ def check_pass(frame: Frame, demand: Demand, each: Val, written: ast.expr | None
     level = level_of(each)
     if level is None:
         return False
-    name, severity = name_of(each), demand.severity
+    name, assumes = name_of(each), demand.assumes
     if isinstance(each, Class) and not demand.classes:
         rule, detail = "pass-class-or-instance", f"{demand.taker} takes instances, but `{name}` is a class"
         advice = f"Write `{name}({'...' * _needs_arguments(each)})`."
@@ -113,8 +115,7 @@ def check_pass(frame: Frame, demand: Demand, each: Val, written: ast.expr | None
         levels = [x for x in demand.levels if not demand.by_base or x is GraphModule]
         given = " or ".join(with_article(x.label) for x in levels)
         detail = f"`{name}` takes {with_article(level.label)}, but {demand.taker} gives it {given}"
-        # An annotation is only the author's word for what a function takes.
-        severity = "warning" if isinstance(each, Function) else severity
+        assumes += (ANNOTATED,) if isinstance(each, Function) else ()
     else:
         return False
     related = note_at((class_of(each) or each).site, "the pass is defined here")
@@ -122,7 +123,7 @@ def check_pass(frame: Frame, demand: Demand, each: Val, written: ast.expr | None
     fix = _other_form(reporter, each, node) if rule == "pass-class-or-instance" and node else None
     if node:
         related += note_at(frame.site, "it is handed over here")
-    reporter.report(Fault(rule, detail, severity, advice=advice, related=related, fix=fix), node)
+    reporter.report(Fault(rule, detail, assumes, advice=advice, related=related, fix=fix), node)
     return True
 
 

@@ -9,6 +9,7 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.passes.code import file_of, nodes_in, parent, peek
+from kernelsight.sizes import UNINTENDED
 
 
 def check_kept(frame: Frame, what: str, original: ast.expr | None, field: str = "") -> None:
@@ -34,7 +35,7 @@ def check_kept(frame: Frame, what: str, original: ast.expr | None, field: str = 
         frame.site.fix(f"Assign it to `{name}`", f"{name} = {frame.site.text}{field}") if is_target else None
     )
     detail = f"the result of {what} is dropped, and `{name}` stays as it was"
-    frame.report(Fault("discarded-result", detail, "warning", fix=fix), call)
+    frame.report(Fault("discarded-result", detail, UNINTENDED, fix=fix), call)
 
 
 def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:

@@ -18,7 +18,8 @@ from kernelsight.passes.pipelines.names import Names
 from kernelsight.passes.pipelines.registries import Registration, registration_in
 from kernelsight.passes.pipelines.survey import Place, Survey
 from kernelsight.passes.pipelines.syntax import Listing
-from kernelsight.results import Diagnostic, Edit, Fix, Severity, Span
+from kernelsight.results import Diagnostic, Edit, Fix, Span
+from kernelsight.sizes import FRAGILE, UNINTENDED, Assumption
 from kernelsight.source.module import Module
 
 
@@ -110,7 +111,7 @@ def _check_registered(survey: Survey, names: Names, listing: Listing, values: li
         if cls.module is names.module is model.site.module and cls.node.col_offset == 0:
             start = Span(cls.site.span.path, cls.node.lineno, 1, cls.node.lineno, 1)
             fix = Fix(f"Add `@{model.registry}`", (Edit(start, f"@{model.site.text}\n"),), safe=False)
-        names.frame.report(Fault("unregistered-pass", detail, "warning", related=related, fix=fix), entry)
+        names.frame.report(Fault("unregistered-pass", detail, UNINTENDED, related=related, fix=fix), entry)
 
 
 def _is_test(module: Module) -> bool:
@@ -144,7 +145,7 @@ def _check_scheduled(survey: Survey, names: Names) -> None:
             continue
         users = _users(survey, names, each, found.key)
         if all(map(_is_test, users)):
-            _report_unscheduled(names, each, found, peers, "hint" if users else "warning")
+            _report_unscheduled(names, each, found, peers, FRAGILE if users else UNINTENDED)
 
 
 def _times_quoted(module: Module, word: str) -> int:
@@ -179,7 +180,7 @@ def _check_keys(names: Names, registered: dict[Val, Registration]) -> dict[Val, 
                 places[keys[word]] = Place(names.module, listing, position)
             elif isinstance(word, str) and _is_only_here(names, registered[keys[known[0]]], word):
                 detail = f"no pass is registered as {word!r}, unlike the names beside it"
-                names.frame.report(Fault("unregistered-pass", detail, "warning"), entry)
+                names.frame.report(Fault("unregistered-pass", detail, UNINTENDED), entry)
     return places
 
 
@@ -190,7 +191,7 @@ def _is_only_here(names: Names, model: Registration, word: str) -> bool:
 
 
 def _report_unscheduled(
-    names: Names, each: Val, found: Registration, peers: list[Place], severity: Severity
+    names: Names, each: Val, found: Registration, peers: list[Place], assumes: Assumption
 ) -> None:
     place = peers[-1]
     last = Site(place.module, place.listing.entries[-1])
@@ -206,4 +207,4 @@ def _report_unscheduled(
         f"`{each.name}` is registered with `@{found.registry}`, but no pipeline holds it, so it never runs"
     )
     related = [Site(place.module, place.listing.node).note("the passes registered with it are listed here")]
-    names.frame.report(Fault("unscheduled-pass", detail, severity, related=related, fix=fix), each.node)
+    names.frame.report(Fault("unscheduled-pass", detail, assumes, related=related, fix=fix), each.node)
