@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY, unknown_call
-from kernelsight.interpreter.core.values import Native
+from kernelsight.interpreter.core.values import Arguments, Native
 from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.graph.graph import Graph
 from kernelsight.passes.graph.values import EdgeProgramManager, ExportedProgram, GraphModule
+from kernelsight.passes.operators.values import OperatorDialect
 
 FX_STUBS = Path(__file__).absolute().parent / "stubs" / "fx.py"
 EXIR_STUBS = FX_STUBS.with_name("exir.py")
@@ -43,14 +45,24 @@ LIBRARY.rules["_pass_stubs.execute"] = lambda frame, arguments: unknown_call(
 )
 
 
-def _gives(kind: type[FxValue], *names: str) -> None:
-    LIBRARY.rules.update(dict.fromkeys(names, lambda frame, arguments: kind(is_new=True)))
+def _gives(kind: type[FxValue], dialect: OperatorDialect | None, *names: str) -> None:
+    LIBRARY.rules.update(dict.fromkeys(names, lambda frame, arguments: kind(is_new=True).in_dialect(dialect)))
 
 
-_gives(Graph, "torch.fx.Graph", "torch.fx.graph.Graph")
-_gives(GraphModule, "torch.fx.GraphModule", "torch.fx.graph_module.GraphModule", "torch.fx.symbolic_trace")
-_gives(ExportedProgram, "torch.export.export", "torch.export.ExportedProgram")
-_gives(EdgeProgramManager, "executorch.exir.to_edge")
+def _built_module(frame: Frame, arguments: Arguments) -> FxValue:
+    """A module has the dialect of the graph that it is given, or of the one that ExportPass retraces."""
+    is_retraced = frame.function is not None and frame.function.name.endswith(".call_submodule")
+    given = [frame.scope.get("graph_module")] if is_retraced else arguments.values()[1:]
+    dialects = (each.dialect for each in map(frame.force, given) if isinstance(each, FxValue))
+    return GraphModule(is_new=True).in_dialect(next(dialects, None))
+
+
+_gives(Graph, None, "torch.fx.Graph", "torch.fx.graph.Graph")
+_gives(GraphModule, "aten", "torch.fx.symbolic_trace")
+_gives(ExportedProgram, "aten", "torch.export.export")
+_gives(ExportedProgram, None, "torch.export.ExportedProgram")
+_gives(EdgeProgramManager, None, "executorch.exir.to_edge")
+LIBRARY.rules["torch.fx.GraphModule"] = LIBRARY.rules["torch.fx.graph_module.GraphModule"] = _built_module
 LIBRARY.rules["torch.fx.experimental.proxy_tensor.make_fx"] = lambda *_: Native(
-    lambda *_: GraphModule(is_new=True)
+    lambda *_: GraphModule(is_new=True).in_dialect("aten")
 )

@@ -24,7 +24,7 @@ from kernelsight.passes.code import (
 from kernelsight.passes.contracts.annotations import FLAG, is_result_class
 from kernelsight.passes.contracts.bases import Hook
 from kernelsight.passes.contracts.results import Exit
-from kernelsight.passes.graph.edits import all_edits, certain_edit
+from kernelsight.passes.graph.edits import all_edits, edit_before, is_surely_edited
 from kernelsight.passes.graph.history import note_at
 from kernelsight.passes.repairs import line_after
 from kernelsight.results import Fix
@@ -42,8 +42,12 @@ def check_flag(frame: Frame, hook: Hook | None, function: Function, exits: list[
         exit for exit, value, written in flags if value is False and _is_local(frame, function, written)
     ]
     never_set = len(denials) == len(exits) and all_edits(frame)
+    # After a loop that edits, code that tells two outcomes apart may be asking whether the loop ran.
+    denied = {exit.node for exit in denials}
+    is_told_apart = any(edit_before(frame, exit.facts) for exit in exits if exit.node not in denied)
     for exit in denials:
-        if edit := certain_edit(frame, exit.facts):
+        edit = edit_before(frame, exit.facts)
+        if edit and (_is_edited(exit) or not is_told_apart):
             subject = "the graph has been edited on this path, but it"
             _report_denial(frame, exit, expressions[exit.node], edit, subject)
         elif never_set and exit is max(denials, key=lambda each: each.node.lineno):
@@ -68,6 +72,10 @@ def check_flag(frame: Frame, hook: Hook | None, function: Function, exits: list[
             detail = f"`{name}` starts as False and is only combined with `and`, so it stays False"
             advice = f"Accumulate it, as in `{name} |= ...`."
             frame.report(Fault("modified-flag", detail, UNINTENDED, advice=advice), step)
+
+
+def _is_edited(exit: Exit) -> bool:
+    return is_surely_edited(Site(exit.frame.module, exit.node), exit.facts)
 
 
 def _resets(function: Function, name: str) -> Iterator[ast.Assign]:
@@ -178,9 +186,7 @@ def _report_denial(frame: Frame, exit: Exit, written: ast.expr | None, edit: Sit
     related = note_at(edit, "the graph is edited here")
     fix = None
     if isinstance(written, ast.Constant):
-        fix = Site(exit.frame.module, written).fix(
-            "Report the edit", "True", safe=bool(certain_edit(frame, exit.facts))
-        )
+        fix = Site(exit.frame.module, written).fix("Report the edit", "True", safe=_is_edited(exit))
     elif (
         isinstance(written, ast.Name) and exit.frame.function and exit.frame.function.node in ancestors(edit)
     ):

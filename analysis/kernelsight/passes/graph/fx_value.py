@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from kernelsight.interpreter.core.choices import Merger
 from kernelsight.interpreter.core.conditions import Truth, decide, unknown_truth
@@ -17,6 +17,9 @@ from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.passes.assumptions import Assumptions
 from kernelsight.results import Fix, Related
+
+if TYPE_CHECKING:
+    from kernelsight.passes.operators.values import OperatorDialect
 
 KINDS: dict[str, type[FxValue]] = {}
 """Each subclass, by the name of the class that it stands for."""
@@ -33,7 +36,7 @@ _ROUTES = {
 class FxValue(Opaque):
     """Its class is known but not its identity: two of them may be one object, as two unknowns may."""
 
-    __slots__ = ("given_by", "is_edge", "is_new")
+    __slots__ = ("dialect", "given_by", "is_new")
 
     label: ClassVar[str]
     members: ClassVar[frozenset[str]] = frozenset()
@@ -50,8 +53,8 @@ class FxValue(Opaque):
         super().__init__()
         self.is_new = is_new
         """Made by this code, so that changing it does not yet change the graph that a pass was given."""
-        self.is_edge = False
-        """Taken from an EdgeProgramManager, so that its operators are of the edge dialect."""
+        self.dialect: OperatorDialect | None = None
+        """That of its operators, if we saw the call that traced or lowered it."""
         self.given_by = given_by
         """The contract that proves its class. Without one we have only an annotation's word for it."""
 
@@ -99,8 +102,12 @@ class FxValue(Opaque):
     def inner(self, name: str, make: Callable[[], FxValue]) -> Val:
         if name not in self.parts:
             self.parts[name] = made = make()
-            made.is_edge = self.is_edge
+            made.dialect = self.dialect
         return self.parts[name]
+
+    def in_dialect(self, dialect: OperatorDialect | None) -> FxValue:
+        self.dialect = dialect
+        return self
 
     def truth(self, frame: Frame) -> Truth:
         return True
@@ -112,10 +119,11 @@ class FxValue(Opaque):
     def merge(self, other: Val, merger: Merger) -> Val:
         if type(other) is not type(self):
             return NotImplemented
-        return type(self)(is_new=self.is_new or other.is_new)
+        merged = type(self)(is_new=self.is_new or other.is_new)
+        return merged.in_dialect(self.dialect if self.dialect == other.dialect else None)
 
     def duplicate(self) -> Val:
-        return type(self)(self.given_by, is_new=True)
+        return type(self)(self.given_by, is_new=True).in_dialect(self.dialect)
 
 
 def kind_of_class(cls: Val) -> type[FxValue] | None:

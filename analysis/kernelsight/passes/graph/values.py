@@ -79,10 +79,8 @@ class EdgeProgramManager(FxValue):
             )
         return NotImplemented
 
-    def _program(self) -> ExportedProgram:
-        program = ExportedProgram(self.given_by, self.is_new)
-        program.is_edge = True
-        return program
+    def _program(self) -> FxValue:
+        return ExportedProgram(self.given_by, self.is_new).in_dialect("edge")
 
 
 LEVELS: tuple[type[FxValue], ...] = (GraphModule, Graph, ExportedProgram, EdgeProgramManager)

@@ -61,10 +61,10 @@ def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments
         _applied(frame, table_items(frame, given), "edge")
     elif arguments.positional and isinstance(given := arguments.positional[0], FxValue):
         passes = _passes_run_by(frame, callee) if frame.module is frame.run.module else []
-        if passes and given.is_edge:
+        if passes and given.dialect == "edge":
             _applied(frame, passes, "edge")
-        # With no way to an edge graph in the file, one that it made itself is ATen.
-        elif passes and given.is_new and not _has_edge_graphs(whole_file(frame, frame.module)):
+        # A pass that lowers in place changes the dialect unseen.
+        elif passes and given.dialect == "aten" and not _has_edge_graphs(whole_file(frame, frame.module)):
             _applied(frame, passes, "aten")
 
 

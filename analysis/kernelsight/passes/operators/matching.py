@@ -15,7 +15,7 @@ from kernelsight.interpreter.objects.containers import List
 from kernelsight.passes.code import Code, nodes_in, whole_file
 from kernelsight.passes.operators.definitions import known_overloads
 from kernelsight.passes.operators.narrowing import holder_of, holders, restrict, table_items
-from kernelsight.passes.operators.schemas import overloads_of
+from kernelsight.passes.operators.schemas import Schema, overloads_of
 from kernelsight.passes.operators.uses import MATCHED, Use
 from kernelsight.passes.operators.values import Operator
 from kernelsight.sizes import UNINTENDED
@@ -114,16 +114,33 @@ def _check_packet(frame: Frame, packet: Operator, is_in_table: bool) -> None:
     place = place_of(frame, packet)
     if not overloads or place is None or _may_be_a_target(frame, packet, is_in_table):
         return
-    usual = [name for name, schema in overloads.items() if not (schema and "!" in schema.returns)]
-    choices = [name for name in ("default", "Tensor") if name in usual] or usual or list(overloads)
+    usual = _exported_overloads(overloads)
+    choices = [name for name in ("default", "Tensor") if name in usual] or usual
     site = Site(frame.module, place)
     detail = f"`{packet.label}` is a packet of overloads, so no exported node's target equals it"
-    advice = f"Name an overload: {', '.join(f'`.{name}`' for name in (usual or choices)[:6])}."
+    advice = f"Name an overload: {', '.join(f'`.{name}`' for name in usual[:6])}."
     fix = site.fix(f"Use `.{choices[0]}`", f"{site.text}.{choices[0]}", safe=len(usual) == 1)
     related = [frame.site.note("it is compared with a target here")]
     frame.report(
         Fault("packet-comparison", detail, UNINTENDED, advice=advice, related=related, fix=fix), place
     )
+
+
+def _exported_overloads(overloads: dict[str, Schema | None]) -> list[str]:
+    """Those that export writes: not TorchScript's on scalars and lists, and no out variant."""
+    on_tensors = {
+        name: schema
+        for name, schema in overloads.items()
+        if schema is None
+        or any("Tensor" in text for text in (schema.returns, *(x.type for x in schema.arguments)))
+    } or overloads
+    return [name for name, schema in on_tensors.items() if not (schema and _has_out(schema))] or list(
+        on_tensors
+    )
+
+
+def _has_out(schema: Schema) -> bool:
+    return any(each.keyword_only and "!" in each.type for each in schema.arguments)
 
 
 def _may_be_a_target(frame: Frame, packet: Operator, is_in_table: bool) -> bool:
