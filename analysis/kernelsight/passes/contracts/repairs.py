@@ -8,10 +8,10 @@ from dataclasses import replace
 from kernelsight.interpreter.core.values import Site
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
-from kernelsight.passes.code import last_name
+from kernelsight.passes.code import last_name, mentions
 from kernelsight.passes.contracts.annotations import is_result_class, result_levels
-from kernelsight.passes.contracts.bases import Hook, is_abstract, short_name
-from kernelsight.passes.repairs import after, line_after, line_before
+from kernelsight.passes.contracts.bases import Hook, declarations, is_abstract, short_name
+from kernelsight.passes.repairs import after, line_after, line_before, rewritten
 from kernelsight.results import Edit, Fix
 
 
@@ -42,7 +42,9 @@ def fitted_signature(hook: Hook, function: Function, count: int) -> Fix | None:
         )
         return Fix("Use the base's parameters", (whole,), safe=False)
     edit = after(span(parameters[-1]), "".join(f", {name}" for name in missing))
-    return Fix(f"Add `{', '.join(missing)}`", (edit,), safe=list(own[1:]) == list(wanted[: len(own) - 1]))
+    is_taken = mentions(function, *missing) or not function.signature.parameters.keys().isdisjoint(missing)
+    is_safe = list(own[1:]) == list(wanted[: len(own) - 1]) and not is_taken
+    return Fix(f"Add `{', '.join(missing)}`", (edit,), safe=is_safe)
 
 
 def renamed(function: Function, name: str) -> Fix:
@@ -57,7 +59,11 @@ def with_super_init(own: Function | None, skipped: Function) -> Fix | None:
     if len(passed) != len(needed):
         return None
     line, first = f"super().__init__({', '.join(passed)})", Site(own.module, own.node.body[0])
-    return (line_after if ast.get_docstring(own.node) else line_before)(first, line, safe=passed == needed)
+    # Another constructor in between may take other arguments.
+    is_next = declarations(own.owner, "__init__", inherited=True)[:1] == [skipped]
+    is_complete = len(skipped.signature.parameters) == 1 + len(needed) + len(skipped.signature.defaults)
+    is_safe = passed == needed and is_next and is_complete
+    return (line_after if ast.get_docstring(own.node) else line_before)(first, line, safe=is_safe)
 
 
 def with_stubs(cls: Class, missing: list[Function]) -> Fix | None:
@@ -96,7 +102,9 @@ def with_result(hook: Hook, function: Function, bare: ast.Return | None) -> Fix 
             hook.name,
             hook.promises[0].name,
         ):
-            return last.fix("Return this", f"return {last.text}")
+            # The same hook of another object, or a call for a submodule, has another result.
+            is_own = ast.unparse(callee) in (f"super().{hook.name}", hook.promises[0].name)
+            return last.fix("Return this", f"return {last.text}", safe=is_own)
     if (result := _default_result(hook, function)) is None:
         return None
     if bare:
@@ -111,10 +119,10 @@ def as_result(hook: Hook, function: Function, returned: ast.expr | None) -> Fix 
     site, module = Site(function.module, returned), function.module
     match returned:
         case ast.Tuple([held, flag]):
-            return site.fix(
-                f"Return a {promise.name}",
-                f"{promise.name}({module.file.segment(held)}, {module.file.segment(flag)})",
-            )
+            text = f"{promise.name}({module.file.segment(held)}, {module.file.segment(flag)})"
+            # Only a PassResult is still a tuple to whoever unpacks it.
+            is_safe = promise.name == "PassResult" and getattr(held, "id", None) in given
+            return rewritten(site, f"Return a {promise.name}", text, safe=is_safe)
         case ast.Call(args=[_, flag], keywords=[]) if given and len(result_levels(promise.cls)) == 1:
             text = f"{promise.name}({given[0]}, {module.file.segment(flag)})"
             return site.fix(f"Return `{text}`", text, safe=False) if text != site.text else None

@@ -193,7 +193,7 @@ def check_postcondition(frame: Frame, function: Function, subject: Instance) -> 
                 assumes = UNINTENDED if level.label == "EdgeProgramManager" else FRAGILE
                 meant = f"{result}.{field}"
                 text = f"{meant} if {result} else {given}" if promise and promise.optional else meant
-                fix = Site(function.module, checked).fix(f"Check `{meant}`", text)
+                fix = Site(function.module, checked).fix(f"Check `{meant}`", text, safe=False)
                 detail = f"`ensures` is given `{given}`, the input of the pass, and not `{meant}`"
                 frame.report(Fault("postcondition-on-input", detail, assumes, fix=fix), statement)
             case _ if given in bound_names([statement]):

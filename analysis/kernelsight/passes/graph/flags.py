@@ -25,9 +25,8 @@ from kernelsight.passes.contracts.annotations import FLAG, is_result_class
 from kernelsight.passes.contracts.bases import Hook
 from kernelsight.passes.contracts.results import Exit
 from kernelsight.passes.graph.edits import all_edits, edit_before, is_surely_edited
+from kernelsight.passes.graph.flag_repairs import accumulating, raising
 from kernelsight.passes.graph.history import note_at
-from kernelsight.passes.repairs import line_after
-from kernelsight.results import Fix
 from kernelsight.sizes import UNINTENDED
 from kernelsight.source.names import bound_names
 
@@ -57,16 +56,16 @@ def check_flag(frame: Frame, hook: Hook | None, function: Function, exits: list[
         for assignment in _overwrites(function, name):
             detail = f"`{name}` is overwritten on each iteration, so an earlier edit is forgotten"
             advice = f"Accumulate it, as in `{name} |= ...`."
-            fix = _accumulating(Site(function.module, assignment), assignment, name)
+            fix = accumulating(function, assignment, name)
             frame.report(Fault("modified-flag", detail, UNINTENDED, advice=advice, fix=fix), assignment)
         for assignment in _resets(function, name):
             detail = f"`{name}` is overwritten before it is read, so an earlier edit is forgotten"
-            fix = _accumulating(Site(function.module, assignment), assignment, name)
+            fix = accumulating(function, assignment, name)
             advice = f"Accumulate it, as in `{name} |= ...`."
             frame.report(Fault("modified-flag", detail, UNINTENDED, advice=advice, fix=fix), assignment)
         for edit in [each for each in all_edits(frame) if _is_unrecorded(function, name, each)][:1]:
             detail = f"other branches set `{name}`, but the one with this edit does not"
-            fix = line_after(edit, f"{name} = True")
+            fix = raising(function, edit, name)
             frame.report(Fault("modified-flag", detail, UNINTENDED, fix=fix), edit.node)
         for step in _conjunctions(function, name):
             detail = f"`{name}` starts as False and is only combined with `and`, so it stays False"
@@ -184,24 +183,15 @@ def _stores(node: ast.AST, name: str) -> bool:
 
 def _report_denial(frame: Frame, exit: Exit, written: ast.expr | None, edit: Site, subject: str) -> None:
     related = note_at(edit, "the graph is edited here")
-    fix = None
+    fix, function = None, exit.frame.function
     if isinstance(written, ast.Constant):
-        fix = Site(exit.frame.module, written).fix("Report the edit", "True", safe=_is_edited(exit))
-    elif (
-        isinstance(written, ast.Name) and exit.frame.function and exit.frame.function.node in ancestors(edit)
-    ):
-        fix = line_after(edit, f"{written.id} = True")
+        # A helper that builds the result may serve the paths with no edit too.
+        flag = Site(exit.frame.module, written)
+        fix = flag.fix("Report the edit", "True", safe=_is_edited(exit) and exit.node in ancestors(flag))
+    elif isinstance(written, ast.Name) and function and function.node in ancestors(edit):
+        fix = raising(function, edit, written.id)
     detail = f"{subject} reports that nothing was modified"
     frame.report(Fault("modified-flag", detail, UNINTENDED, related=related, fix=fix), exit.node)
-
-
-def _accumulating(site: Site, assignment: ast.Assign, name: str) -> Fix | None:
-    if [last_name(target) for target in assignment.targets] != [name] or isinstance(
-        assignment.value, ast.Constant
-    ):
-        return None
-    value = Site(site.module, assignment.value)
-    return value.fix("Keep earlier edits", f"{value.text} or {name}")
 
 
 def _overwrites(function: Function, name: str) -> Iterator[ast.Assign]:

@@ -16,6 +16,7 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.passes.assumptions import Assumptions
+from kernelsight.passes.repairs import operand, rewritten
 from kernelsight.results import Fix, Related
 
 if TYPE_CHECKING:
@@ -85,15 +86,15 @@ class FxValue(Opaque):
     def _detour(self, frame: Frame, name: str) -> Fix | None:
         assert isinstance(frame.node, ast.Attribute)
         owner = Site(frame.module, frame.node.value)
-        if (self.label, name) == ("Graph", "graph"):
-            return frame.site.fix("Use the graph itself", owner.text)
-        if (self.label, name) == ("GraphModule", "graph_module"):
-            return frame.site.fix("Use the module itself", owner.text)
+        is_safe = not self.mismatch_assumes
+        if (self.label, name) in (("Graph", "graph"), ("GraphModule", "graph_module")):
+            title = f"Use the {'graph' if name == 'graph' else 'module'} itself"
+            return rewritten(frame.site, title, operand(owner), safe=is_safe)
         for (start, end), route in _ROUTES.items():
             if start == self.label and name in KINDS[end].members:
-                return owner.fix(
-                    f"Go through `{route}`", f"{owner.text}.{route}", safe=not route.endswith(")")
-                )
+                # A graph may have no module, and a manager several programs.
+                is_safe = is_safe and start == "ExportedProgram"
+                return rewritten(owner, f"Go through `{route}`", f"{operand(owner)}.{route}", safe=is_safe)
         return None
 
     def member(self, frame: Frame, name: str) -> Val:

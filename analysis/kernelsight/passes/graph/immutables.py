@@ -11,7 +11,7 @@ from kernelsight.interpreter.objects.containers import List
 from kernelsight.passes.assumptions import IS_A_LIST, Assumptions, IntrinsicFault
 from kernelsight.passes.code import parent, stores_of
 from kernelsight.passes.graph.history import Holder, holder_of
-from kernelsight.passes.repairs import statement_of
+from kernelsight.passes.repairs import is_repeatable, operand, rewritten, statement_of
 from kernelsight.results import Fix
 
 MUTATORS = frozenset(
@@ -59,33 +59,48 @@ def _updates_in_place(target: Opaque, holder: Holder, operator: str, operand: Va
 def _repair(frame: Frame, holder: Holder) -> Fix | None:
     if (statement := statement_of(frame.site)) is None:
         return None
-    text = frame.module.file.segment
+
+    def text(node: ast.AST) -> str:
+        return frame.module.file.segment(node)
+
     match statement.node:
         case ast.Assign([ast.Subscript(ast.Attribute(owner, "args" | "kwargs" as name), key)], value):
             if not holder.depth and not isinstance(key, ast.Slice | ast.UnaryOp):
-                given = f"({ast.unparse(value)[1:-1]})" if isinstance(value, ast.Tuple) else text(value)
+                given = f"({text(value)})" if _is_bare_tuple(Site(frame.module, value)) else text(value)
                 method = f"update_{name[:-1]}"
-                return statement.fix(f"Use `{method}`", f"{text(owner)}.{method}({text(key)}, {given})")
+                call_text = f"{operand(Site(frame.module, owner))}.{method}({text(key)}, {given})"
+                return rewritten(statement, f"Use `{method}`", call_text)
         case ast.AugAssign(ast.Name() | ast.Attribute() as target, operator, value):
             written = ast.unparse(ast.BinOp(target, operator, value))
-            return statement.fix("Make a new value", f"{text(target)} = {written}")
+            # The node never sees what a variable is given.
+            is_safe = not holder.depth and isinstance(target, ast.Attribute) and is_repeatable(target)
+            return rewritten(statement, "Make a new value", f"{text(target)} = {written}", safe=is_safe)
         case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(attr="kwargs") as held, "update")) as call):
             if len(call.args) <= 1:
                 added = [f"**dict({text(each)})" for each in call.args]
                 added += [
                     f"{each.arg!r}: {text(each.value)}" if each.arg else text(each) for each in call.keywords
                 ]
-                return statement.fix(
-                    "Assign a copy", f"{text(held)} = {{**{text(held)}, {', '.join(added)}}}"
-                )
+                merged = f"{text(held)} = {{**{text(held)}, {', '.join(added)}}}"
+                return rewritten(statement, "Assign a copy", merged, safe=is_repeatable(held))
         case ast.Expr(
             ast.Call(ast.Attribute(ast.Attribute(attr="kwargs") as held, "pop"), [key, *_])
         ) | ast.Delete([ast.Subscript(ast.Attribute(attr="kwargs") as held, key)]) if isinstance(
             key, ast.Constant
         ):
-            rest = f"{{k: v for k, v in {text(held)}.items() if k != {text(key)}}}"
-            return statement.fix("Assign a copy", f"{text(held)} = {rest}")
+            rest = f"{text(held)} = {{k: v for k, v in {text(held)}.items() if k != {text(key)}}}"
+            return rewritten(statement, "Assign a copy", rest, safe=is_repeatable(held))
     return _copied_first(frame, holder)
+
+
+def _is_bare_tuple(value: Site) -> bool:
+    """Whether it would be read as the arguments themselves, between the brackets of a call."""
+    if not isinstance(value.node, ast.Tuple):
+        return False
+    match ast.parse(f"f({value.text})", mode="eval").body:
+        case ast.Call(args=[only]):
+            return ast.dump(only) != ast.dump(value.node)
+    return True
 
 
 def _copied_first(frame: Frame, holder: Holder) -> Fix | None:

@@ -9,6 +9,7 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Site
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import nodes_in, parent
+from kernelsight.passes.repairs import rewritten
 
 
 def check_iteration(frame: Frame, keywords: Site) -> None:
@@ -16,7 +17,7 @@ def check_iteration(frame: Frame, keywords: Site) -> None:
         case ast.Tuple([_, _] as pair) | ast.List([_, _] as pair):
             if not any(isinstance(each, ast.Starred) for each in pair):
                 detail = f"iterating `{keywords.text}` gives names, which cannot be unpacked into pairs"
-                fix = keywords.fix("Iterate over its items", f"{keywords.text}.items()")
+                fix = rewritten(keywords, "Iterate over its items", f"{keywords.text}.items()")
                 frame.report(Fault("kwargs-iteration", detail, fix=fix), keywords.node)
 
 

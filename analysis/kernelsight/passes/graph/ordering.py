@@ -173,7 +173,7 @@ def _repair(frame: Frame, birth: Birth, neighbour: Val, goes_after: bool) -> Fix
         if isinstance(block, ast.With) and len(block.body) == 1:
             method = Site(birth.place.site.module, opened[1])
             owner = method.module.file.segment(opened[1].value)
-            return method.fix(f"Insert it {side} that node", f"{owner}.inserting_{side}")
+            return method.fix(f"Insert it {side} that node", f"{owner}.inserting_{side}", safe=False)
     name = next((str(key) for key, value in frame.scope.items() if value is neighbour), None)
     if neighbour is None and (replacing := method_call(frame.site)):
         name = frame.module.file.segment(replacing[1].value)

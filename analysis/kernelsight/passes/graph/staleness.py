@@ -7,10 +7,11 @@ import ast
 from kernelsight.interpreter.core.choices import narrow
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
-from kernelsight.passes.code import ancestors, enclosing
+from kernelsight.passes.code import ancestors, enclosing, peek
 from kernelsight.passes.graph.history import has_history, history_of, note_at, report_at
-from kernelsight.passes.repairs import line_before
+from kernelsight.passes.repairs import is_plain_step, is_repeatable, line_before, operand
 from kernelsight.sizes import UNINTENDED
 
 _EDITED = "<edited>"
@@ -53,8 +54,13 @@ def check_fresh(frame: Frame, graph: Val) -> None:
     callee = getattr(frame.node, "func", frame.node)
     if isinstance(callee, ast.Attribute) and callee.attr == "forward":
         callee = callee.value
-    is_pure = not any(isinstance(each, ast.Call) for each in ast.walk(callee))
-    fix = line_before(frame.site, f"{frame.module.file.segment(callee)}.recompile()") if is_pure else None
+    fix = None
+    if isinstance(callee, ast.expr) and is_repeatable(callee):
+        module = peek(frame, callee)
+        is_its_module = isinstance(module, Opaque) and module.parts.get("graph") is graph
+        is_direct = is_plain_step(frame.site, may_return=True)
+        line = f"{operand(Site(frame.module, callee))}.recompile()"
+        fix = line_before(frame.site, line, safe=is_its_module and is_direct)
     related = note_at(frame.site, "the old code is run here") + note_at(edit, "the graph is edited here")
     detail = "the module is run after its graph was edited, with no `recompile()` in between"
     report_at(frame, Fault("missing-recompile", detail, UNINTENDED, related=related, fix=fix), edit)

@@ -113,7 +113,7 @@ def _sparing_the_replacement(frame: Frame) -> Fix | None:
             edit = after(
                 frame.module.file.span(last), f", delete_user_cb=lambda {user}: {user} is not {name}"
             )
-            return Fix(f"Leave `{name}` out", (edit,))
+            return Fix(f"Leave `{name}` out", (edit,), safe=f"({name}))" not in frame.site.text)
     return None
 
 

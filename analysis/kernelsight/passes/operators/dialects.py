@@ -31,7 +31,9 @@ def _respelt(frame: Frame, place: ast.AST | None, operator: Operator, dialect: O
     root = _SPELLINGS[dialect]
     if place is None or root.partition(".")[0] not in frame.module.bindings:
         return None
-    return Site(frame.module, place).fix(f"Use `{root}.{operator.label}`", f"{root}.{operator.label}")
+    # The same operator, or the same pass, may serve graphs of the other dialect elsewhere.
+    meant = f"{root}.{operator.label}"
+    return Site(frame.module, place).fix(f"Use `{meant}`", meant, safe=False)
 
 
 def check_emitted_dialect(frame: Frame, emitted: Operator) -> None:

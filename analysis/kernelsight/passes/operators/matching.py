@@ -119,7 +119,9 @@ def _check_packet(frame: Frame, packet: Operator, is_in_table: bool) -> None:
     site = Site(frame.module, place)
     detail = f"`{packet.label}` is a packet of overloads, so no exported node's target equals it"
     advice = f"Name an overload: {', '.join(f'`.{name}`' for name in usual[:6])}."
-    fix = site.fix(f"Use `.{choices[0]}`", f"{site.text}.{choices[0]}", safe=len(usual) == 1)
+    # A table or a constant that is written elsewhere may also be compared with packets.
+    is_safe = len(usual) == 1 and place in nodes_in(frame.site, ast.Attribute)
+    fix = site.fix(f"Use `.{choices[0]}`", f"{site.text}.{choices[0]}", safe=is_safe)
     related = [frame.site.note("it is compared with a target here")]
     frame.report(
         Fault("packet-comparison", detail, UNINTENDED, advice=advice, related=related, fix=fix), place

@@ -28,6 +28,7 @@ from kernelsight.passes.graph.history import Holder, history_of, holder_of
 from kernelsight.passes.operators.matching import matched
 from kernelsight.passes.operators.narrowing import possible_operators, restrict, table_items, watch
 from kernelsight.passes.operators.values import Operator
+from kernelsight.passes.repairs import operand, rewritten
 from kernelsight.sizes import UNINTENDED
 
 _NODE_ONLY = frozenset(
@@ -53,7 +54,7 @@ class Proxy(Opaque):
         node = frame.node
         is_absent = name in _NODE_ONLY and not decide(unknown_truth("hasattr", self, name), frame.facts)
         if is_absent and isinstance(node, ast.Attribute):
-            owner = frame.module.file.segment(node.value)
+            owner = operand(Site(frame.module, node.value))
             fix = frame.site.fix(f"Use `.node.{name}`", f"{owner}.node.{name}", safe=False)
             detail = f"`{owner}` is a ProxyValue here, and only a Node has `{name}`"
             advice = f"Use `{owner}.to_tensor()` for its value, or `{owner}.node` for the new node."
@@ -61,10 +62,10 @@ class Proxy(Opaque):
             return Opaque()
         is_misread = name in _TENSOR_ONLY and self.is_tensor and not mentioned_around(frame, *_PROBES)
         if is_misread and isinstance(node, ast.Attribute):
-            owner = frame.module.file.segment(node.value)
+            owner = operand(Site(frame.module, node.value))
             meant = f"{owner}.to_tensor().{name}"
             detail = f"`{owner}` is a ProxyValue here, and only the tensor in it has `{name}`"
-            fix = frame.site.fix(f"Use `{meant}`", meant)
+            fix = rewritten(frame.site, f"Use `{meant}`", meant)
             raise Fault("node-or-proxy", detail, advice=f"Use `{meant}`.", fix=fix)
         if name == "node":
             return self.parts.setdefault(name, KINDS["Node"](is_new=True))
@@ -110,10 +111,10 @@ class Metadata(Opaque):
             and isinstance(frame.node, ast.Attribute)
             and not mentioned_around(frame, *_PROBES)
         ):
-            owner = frame.module.file.segment(frame.node.value)
+            owner = operand(Site(frame.module, frame.node.value))
             meant = f"{owner}.data.{name}"
             detail = f"`{owner}` is a NodeMetadata here, not a node's dict, so it has no `{name}`"
-            fix = frame.site.fix(f"Use `{meant}`", meant)
+            fix = rewritten(frame.site, f"Use `{meant}`", meant)
             raise Fault("node-or-proxy", detail, advice=f"Use `{meant}`.", fix=fix)
         return super().attribute(frame, name)
 
@@ -206,9 +207,13 @@ def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments
             is_argument = isinstance(owner, ast.Subscript) and getattr(owner.value, "attr", None) == "args"
             value = peek(frame, owner.value.value if is_argument else owner)  # type: ignore[attr-defined]
             if isinstance(value, FxValue) and value.label == "Node":
-                text = frame.module.file.segment(owner)
+                text = operand(Site(frame.module, owner))
                 read = f'{text}.meta["val"]'
-                fix = Site(frame.module, node).fix(f"Use `{read}`", read) if name == "to_tensor" else None
+                fix = (
+                    rewritten(Site(frame.module, node), f"Use `{read}`", read)
+                    if name == "to_tensor"
+                    else None
+                )
                 detail = f"`{text}` is a Node here, and only a ProxyValue has `{name}`"
                 frame.report(Fault("node-or-proxy", detail, advice=f"Its value is `{read}`.", fix=fix), node)
 

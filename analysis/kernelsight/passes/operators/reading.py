@@ -22,6 +22,7 @@ from kernelsight.passes.operators.matching import matched
 from kernelsight.passes.operators.narrowing import holder_of, holders, possible_operators, table_items
 from kernelsight.passes.operators.schemas import Argument, Schema
 from kernelsight.passes.operators.uses import READ, ArgumentRead
+from kernelsight.passes.repairs import is_repeatable, rewritten
 from kernelsight.results import Fix
 
 # Calls of these usually give every argument, or give them on purpose wherever a pass looks for them.
@@ -98,7 +99,7 @@ def _check_presence(frame: Frame, node: ast.Subscript, name: str, schemas: list[
     if default not in (None, "None") and all(each.argument(name) == argument for each in schemas):
         read = f'{frame.module.file.segment(node.value)}.get("{name}", {default})'
         detail = f"export leaves out `{name}` of `{schemas[0].name}` when it has its default, {default}"
-        fix = frame.site.fix(f"Use `{read}`", read)
+        fix = rewritten(frame.site, f"Use `{read}`", read)
         frame.report(Fault("optional-argument", detail, LEFT_OUT, advice=f"Use `{read}`.", fix=fix), node)
 
 
@@ -226,6 +227,11 @@ def _python_default(argument: Argument) -> str | None:
     return argument.default
 
 
+def _is_literal(argument: Argument, default: str) -> bool:
+    """False for a list's default that the operator works out: `[]` for a stride, or one number for all."""
+    return "[" not in argument.type or default == "None" or (default.startswith("[") and default != "[]")
+
+
 def _has_string(frame: Frame, name: str) -> bool:
     return any(node.value == name for node in around(frame, ast.Constant))
 
@@ -245,10 +251,10 @@ def _check_position(frame: Frame, node: ast.Subscript, args: Val, index: int, sc
 def _report_optional(frame: Frame, node: ast.Subscript, index: int, schema: Schema, is_only: bool) -> None:
     argument, site = schema.arguments[index], frame.site
     args, fix = frame.module.file.segment(node.value), None
-    if default := _python_default(argument):
+    if type(node.ctx) is ast.Load and (default := _python_default(argument)):
         guarded = f"({site.text} if len({args}) > {index} else {default})"
-        # An empty list stands for a default that the operator works out, as a pool's stride.
-        fix = site.fix(f"Fall back to `{argument.name} = {default}`", guarded, safe=default != "[]")
+        is_safe = is_only and _is_literal(argument, default) and is_repeatable(node)
+        fix = rewritten(site, f"Fall back to `{argument.name} = {default}`", guarded, safe=is_safe)
     detail = (
         f"`{site.text}` is `{argument.name}` of `{schema.name}`, which export leaves out "
         f"when it has its default, {argument.default}"
@@ -275,7 +281,11 @@ def _report_beyond(frame: Frame, node: ast.Subscript, index: int, schema: Schema
     read = f'{kwargs or "kwargs"}.get("{argument.name}", {default})'
     guards = (each for each in around(frame, ast.IfExp) if each.body is node)
     whole = next(guards, None if is_guarded else node)
-    fix = Site(frame.module, whole).fix(f"Use `{read}`", read) if whole and kwargs and default else None
+    fix = None
+    if whole and kwargs and default and type(node.ctx) is ast.Load:
+        # A guarded read has a fallback of the author's own, which the schema's would replace.
+        is_safe = whole is node and not is_guarded and _is_literal(argument, default)
+        fix = rewritten(Site(frame.module, whole), f"Use `{read}`", read, safe=is_safe)
     detail = f"`{argument.name}` of `{schema.name}` is keyword-only, so it is never `{site.text}`"
     frame.report(Fault("argument-kind", detail, AS_EXPORTED, advice="Read it from `kwargs`.", fix=fix), node)
 
@@ -328,4 +338,5 @@ def _positional_fix(
     if not args or (argument.default and not default):
         return None
     read = f"({args}[{index}] if len({args}) > {index} else {default})" if default else f"{args}[{index}]"
-    return Site(frame.module, node).fix(f"Read `{args}[{index}]`", read)
+    # A node that an earlier pass made may well have the keyword.
+    return Site(frame.module, node).fix(f"Read `{args}[{index}]`", read, safe=False)

@@ -21,6 +21,7 @@ from kernelsight.passes.graph.history import note_at
 from kernelsight.passes.graph.values import EdgeProgramManager, ExportedProgram, GraphModule
 from kernelsight.passes.pipelines.levels import Level, class_of, derives, level_of, name_of
 from kernelsight.passes.pipelines.syntax import syntax_of
+from kernelsight.passes.repairs import rewritten
 from kernelsight.results import Fix
 
 _MOST_NESTING = 4
@@ -70,7 +71,7 @@ def check_passes(frame: Frame, demand: Demand, given: Val, written: ast.expr | N
         if not (level_of(given) is EdgeProgramManager and _takes_level(demand, given)):
             detail = f"{demand.taker} takes a list of passes, but is given `{name_of(given)}` alone"
             site = Site(frame.module, written or frame.node)
-            fix = site.fix("Put it in a list", f"[{site.text}]") if written else None
+            fix = site.fix("Put it in a list", f"[{site.text}]", safe=not demand.assumes) if written else None
             frame.report(Fault("pass-not-in-list", detail, demand.assumes, fix=fix), written)
     else:
         for each in passes_in(frame, given):
@@ -120,7 +121,9 @@ def check_pass(frame: Frame, demand: Demand, each: Val, written: ast.expr | None
         return False
     related = note_at((class_of(each) or each).site, "the pass is defined here")
     reporter, node = _entry_of(frame, each, written)
-    fix = _other_form(reporter, each, node) if rule == "pass-class-or-instance" and node else None
+    # A list that is written elsewhere may also go to a manager that takes the other form.
+    is_own = not assumes and written is not None and node in ast.walk(written)
+    fix = _other_form(reporter, each, node, is_own) if rule == "pass-class-or-instance" and node else None
     if node:
         related += note_at(frame.site, "it is handed over here")
     reporter.report(Fault(rule, detail, assumes, advice=advice, related=related, fix=fix), node)
@@ -155,12 +158,13 @@ def _needs_arguments(cls: Class) -> bool:
     return constructor is not None and any(name not in constructor.signature.defaults for name in names)
 
 
-def _other_form(frame: Frame, each: Val, node: ast.expr) -> Fix | None:
+def _other_form(frame: Frame, each: Val, node: ast.expr, is_safe: bool) -> Fix | None:
     site = Site(frame.module, node)
     if isinstance(each, Class):
-        return None if _needs_arguments(each) else site.fix("Make an instance", f"{site.text}()")
+        return (
+            None if _needs_arguments(each) else site.fix("Make an instance", f"{site.text}()", safe=is_safe)
+        )
     if not isinstance(node, ast.Call) or not _names(callee_of(node), each.cls):
         return None
-    return site.fix(
-        "Give the class", frame.module.file.segment(node.func), safe=not node.args and not node.keywords
-    )
+    is_safe = is_safe and not node.args and not node.keywords
+    return rewritten(site, "Give the class", frame.module.file.segment(node.func), safe=is_safe)

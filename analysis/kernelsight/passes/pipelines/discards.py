@@ -31,9 +31,9 @@ def check_kept(frame: Frame, what: str, original: ast.expr | None, field: str = 
         return
     name = frame.module.file.segment(original)
     is_target = isinstance(original, ast.Name) or (root == "self" and isinstance(original, ast.Attribute))
-    fix = (
-        frame.site.fix(f"Assign it to `{name}`", f"{name} = {frame.site.text}{field}") if is_target else None
-    )
+    # Later code may want the original, as a test does that compares the two.
+    assigned = f"{name} = {frame.site.text}{field}"
+    fix = frame.site.fix(f"Assign it to `{name}`", assigned, safe=False) if is_target else None
     detail = f"the result of {what} is dropped, and `{name}` stays as it was"
     frame.report(Fault("discarded-result", detail, UNINTENDED, fix=fix), call)
 
