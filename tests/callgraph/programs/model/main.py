@@ -1,7 +1,7 @@
 import torch
 from torch import nn
 
-from layers import Block, Head
+from layers import Block, Head  # isort: skip
 
 
 class Net(nn.Module):
