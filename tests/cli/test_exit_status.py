@@ -1,5 +1,7 @@
 """`check` succeeds only if it checked what it was given, and says what it left out."""
 
+import os
+
 import pytest
 
 from kernelsight import Workspace
@@ -30,6 +32,22 @@ def test_an_unreadable_file_is_a_failure_whichever_rules_are_selected(kernelsigh
     assert done.err.startswith(f"error: {name} was not checked: the file cannot be")
     [invocation] = kernelsight("check", name, "--format=sarif").json["runs"][0]["invocations"]
     assert not invocation["executionSuccessful"]
+
+
+def test_what_a_search_cannot_enter_is_a_failure_unless_it_is_excluded(kernelsight, project, monkeypatch):
+    def scan(folder, scandir=os.scandir):  # No mode keeps root out.
+        if str(folder).endswith("locked"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    (project / "locked").mkdir()
+    (project / "dangling.py").symlink_to("gone.py")
+    monkeypatch.setattr(os, "scandir", scan)
+    done = kernelsight("check", ".")
+    assert done.status == 2 and MISTAKE in done.out
+    assert "locked was not checked" in done.err and "dangling.py was not checked" in done.err
+    (project / "pyproject.toml").write_text('[tool.kernelsight]\nexclude = ["locked/", "dangling.py"]\n')
+    assert kernelsight("check", ".")[::2] == (1, "")
 
 
 def test_a_crash_on_one_file_keeps_the_findings_of_the_others(kernelsight, monkeypatch):

@@ -1,8 +1,10 @@
 """Report mistakes in kernels, models and passes."""
 
 import argparse
+import os
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 from kernelsight.cli import arguments
 from kernelsight.cli.checking import LIMIT, Report, check_files
@@ -35,14 +37,23 @@ def run(args: argparse.Namespace) -> int:
     select = [find_rule(name).name for name in args.select]
     ignore = {find_rule(name).name for name in args.ignore}
     workspace = open_workspace(args.python)
-    found = python_files(args.paths)
-    # Asking for a file's settings also refuses bad ones, before any work is done.
-    files = [path for path in found if not workspace.settings(path).excludes(path)]
+
+    def is_wanted(path: Path) -> bool:
+        # Asking for a file's settings also refuses bad ones, before any work is done.
+        return not workspace.settings(path).excludes(path / "__init__.py" if os.path.isdir(path) else path)
+
+    unreadable: dict[Path, str] = {}
+    found = python_files(args.paths, unreadable.__setitem__)
+    files = list(filter(is_wanted, found))
     check = partial(check_files, files, select=select, ignore=ignore, python=args.python, jobs=args.jobs)
     report = check_and_fix(files, check) if args.fix else check()
 
-    failures = [f"{shown_path(path)} was not checked: {why}" for path, why in report.unreadable.items()]
-    if not found:
+    failures = [
+        f"{shown_path(path)} was not checked: {why}"
+        for path, why in (unreadable | report.unreadable).items()
+        if is_wanted(path)
+    ]
+    if not (found or unreadable):
         failures.append(f"no Python file was found in {', '.join(map(str, args.paths))}")
     if args.format == "json":
         print_json([_as_json(diagnostic) for diagnostic in report.diagnostics])
