@@ -74,7 +74,7 @@ class Workspace:
     def choose_gpu(self, name: str | None) -> None:
         """Override the `gpu` of `[tool.kernelsight]`; None gives the choice back."""
         self._index.choose_gpu(name)
-        self._changed(None)
+        self._follow_index()
 
     def interrupt_when(self, is_stale: Callable[[], bool] | None) -> None:
         """Asked at each statement that is read. If it holds, the query raises `Interrupted`."""
@@ -88,15 +88,13 @@ class Workspace:
         return settings
 
     def _edited(self, stale: Module | None) -> None:
-        self._analyser.forget_project_readers()
-        self._changed(stale)
+        self._analyser.file_edited(stale)
+        self._follow_index()
 
-    def _changed(self, stale: Module | None) -> None:
+    def _follow_index(self) -> None:
         if self._generation != self._index.generation:
             self._generation = self._index.generation
             self._analyser.forget_everything()
-        elif stale:
-            self._analyser.forget(stale)
 
     def _analysis(self, path: Path, record: bool = False) -> Analysis:
         module = self._index.module_at(path)
@@ -115,7 +113,7 @@ class Workspace:
         if settings.excludes(path):
             return Findings(())
         if self._index.trim():
-            self._changed(None)
+            self._follow_index()
             gc.collect()
         module = self._index.module_at(path)
 

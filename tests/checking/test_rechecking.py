@@ -103,7 +103,7 @@ def test_only_what_an_edit_reaches_is_read_again(editor, tmp_path, monkeypatch):
     )
     editor.set_buffer(tmp_path / "main.py", SOURCE.replace("    return 4", "\n    return 3"))
     assert [found.span.line for found in editor.check(tmp_path / "main.py").diagnostics] == [13]
-    assert read == ["rows", "product", "launch"]
+    assert read == ["rows", "product"]
 
 
 def test_an_import_of_a_definition_that_was_left_out_still_counts(editor, tmp_path):

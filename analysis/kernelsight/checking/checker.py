@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from kernelsight.checking.analyser import Analyser, is_long
 from kernelsight.checking.analysis import Analysis
-from kernelsight.checking.driver import Analyser, is_long
 from kernelsight.checking.explorer import Explorer
 from kernelsight.checking.previews import Preview
 from kernelsight.checking.size_comments import malformed_comments

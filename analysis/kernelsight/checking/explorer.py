@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from kernelsight.checking.analysis import Analysis, Entry, EntryKind
 from kernelsight.checking.arguments import presume_default, symbolic_arguments
+from kernelsight.checking.budgets import ENTRY_STEPS, FACTORY_STEPS, is_registered_factory
+from kernelsight.checking.cells import starts_cell
 from kernelsight.checking.discharge import discharged
 from kernelsight.checking.omissions import optional_flags, optional_objects
 from kernelsight.checking.reassigned import forget_reassigned
@@ -37,8 +39,8 @@ from kernelsight.results import Diagnostic, InternalError, Interrupted
 from kernelsight.sizes import Assumption, Kind
 from kernelsight.source.file import Definition
 from kernelsight.source.module import Module
+from kernelsight.source.queries import Reads, charge, recording
 
-ENTRY_STEPS = 30_000
 MOST_REREAD_STEPS = 600
 
 
@@ -56,6 +58,19 @@ def _is_within(inner: ast.AST, outer: ast.AST) -> bool:
     return getattr(outer, "lineno", 0) <= getattr(inner, "lineno", -1) <= getattr(outer, "end_lineno", 0)
 
 
+def _carry_out(frame: Frame, statement: ast.stmt, index: int) -> bool:
+    """False if a top-level statement raises."""
+    if isinstance(statement, Definition):
+        frame.scope.pop(statement.name, None)
+    elif not isinstance(statement, ast.Import | ast.ImportFrom):
+        frame.before = index
+        try:
+            frame.dialect.block(frame, [statement])
+        except Raised:
+            return False
+    return True
+
+
 class Explorer:
     def __init__(self, program: Program, module: Module, record: bool) -> None:
         self.program = program
@@ -65,50 +80,62 @@ class Explorer:
         self.steps = ENTRY_STEPS
         self._spent = 0
         self._withheld: frozenset[Assumption] = frozenset()
-        self._visited: dict[ast.AST, list[object]] = {}
+        self._first_entry = 0
+        """Of the definition under way, which takes nothing from those of the others."""
 
-    def _steps_for(self, kind: EntryKind, lines: int, spent: int) -> int:
-        """The budget of an entry, once those before it have taken `spent`."""
-        return self.steps
-
-    def note_limit(self, node: ast.AST, reason: str) -> None:
-        span, message = Site(self.module, node).span, f"{reason}, so the rest of it is not checked"
+    def note_limit(self, node: ast.AST, message: str) -> None:
+        """The hint marks only a name or a line's start, so that an editor does not underline a whole body."""
+        file = self.module.file
+        span = file.name_span(node) if isinstance(node, Definition) else file.span(node)
+        if span.end_line > span.line:
+            span = replace(span, end_line=span.line, end_column=span.column + 1)
         self.analysis.diagnostics.append(Diagnostic(span, "analysis-limit", "hint", message))
 
     def start(self) -> Frame:
         """The frame of a new run, from which entries are called."""
         run = Run(self.program, self.module, self.steps, self.policy)
-        run.diagnostics, run.visited = self.analysis.diagnostics, self._visited
+        run.diagnostics = self.analysis.diagnostics
         run.hooks, run.withheld = self.program.hooks_for(self.module), self._withheld
         return self.program.top_frame(run, self.module)
 
     def definition(self, node: Definition, index: int) -> None:
+        def explore(explorer: Explorer, frame: Frame) -> None:
+            explorer.explore(frame, node, explorer.top_level_value(frame, node, index))
+
+        self._discharging(node.name, node, explore)
+
+    def script(self) -> None:
+        """The file's top-level statements, in order."""
+        if body := self.module.file.tree.body:
+            self._discharging("<module>", body[0], Explorer._statements)
+
+    def _discharging(self, name: str, node: ast.AST, read: Callable[[Explorer, Frame], None]) -> None:
         def read_without(withheld: frozenset[Assumption]) -> list[Diagnostic]:
             other = Explorer(self.program, self.module, record=False)
             other.policy, other._withheld = replace(self.policy, counts_cost=False), withheld
-            other._read(node, index)
+            other._read(name, node, read)
             return other.analysis.diagnostics
 
         diagnostics, start = self.analysis.diagnostics, len(self.analysis.diagnostics)
-        grounds = self._read(node, index).grounds
+        grounds = self._read(name, node, read).grounds
         if grounds and not self.policy.reads_every_call:
             diagnostics[start:] = discharged(diagnostics[start:], grounds, read_without)
 
-    def _read(self, node: Definition, index: int) -> Run:
-        frame = self.start()
-        self.guarded(
-            node.name, node, lambda: self.explore(frame, node, self._top_level_value(frame, node, index))
-        )
+    def _read(self, name: str, node: ast.AST, read: Callable[[Explorer, Frame], None]) -> Run:
+        frame, self._first_entry = self.start(), len(self.analysis.entries)
+        self.guarded(name, node, lambda: read(self, frame))
         return frame.run
 
     def guarded(self, name: str, node: ast.AST, action: Callable[[], object]) -> None:
-        """A crash costs the results of one definition, and is counted."""
+        """A crash costs the results of one definition, and is counted. So is whatever was cut short."""
+        reads = Reads()
         try:
-            action()
+            with recording(reads):
+                action()
         except (Fault, Undecided, Raised, OutOfSteps):
             pass
         except RecursionError:
-            self.note_limit(node, f"{name} is nested too deeply to read")
+            self.note_limit(node, f"{name} is nested too deeply to read, so the rest of it is not checked")
         except Interrupted:
             raise
         except Exception:
@@ -116,8 +143,12 @@ class Explorer:
 
             span = Site(self.module, node).span
             self.analysis.internal_errors.append(InternalError(span, name, traceback.format_exc()))
+        for reason in reads.gaps:
+            self.note_limit(node, f"{name} {reason}")
+        reads.gaps = ()
+        charge(reads)
 
-    def _top_level_value(self, frame: Frame, node: Definition, index: int) -> Val:
+    def top_level_value(self, frame: Frame, node: Definition, index: int) -> Val:
         # The module's own object, where there is one, so that `isinstance(self, Name)` holds.
         value = self.program.global_value(self.module, node.name, index + 1)
         for option in value.options() if type(value) is Choice else [value]:
@@ -162,8 +193,8 @@ class Explorer:
         """
         run = frame.run
         facts = run.facts
-        lines = getattr(node, "end_lineno", 0) - getattr(node, "lineno", 0)
-        steps = self._steps_for(kind, lines, self._spent)
+        is_factory = kind == "function" and self.policy.abandons_helpers and is_registered_factory(node)
+        steps = FACTORY_STEPS if is_factory and not self.policy.reads_every_call else self.steps
         run.steps, run.trace, run.notes, run.definitions, run.entered = steps, [], Notes(), {}, set()
         run.recorded = frame.recorded = {} if self.analysis.records_values else None
         arguments: dict[str, Val] = {}
@@ -172,9 +203,9 @@ class Explorer:
         try:
             self.guarded(name, node, lambda: results.append(action(arguments)))
             self._spent += steps - run.steps
-            # A lean budget goes on a model that the file has built many times, which is not worth a word.
-            if run.steps < 0 and steps == self.steps:
-                self.note_limit(node, f"{name} takes over {steps:,} steps to read")
+            if run.steps < 0:
+                message = f"{name} takes over {steps:,} steps to read, so the rest of it is not checked"
+                self.note_limit(node, message)
             result = frame.force(results[0]) if results else Opaque()
             if isinstance(subject, Instance) and not results and kind == "constructor":
                 subject.complete = False
@@ -215,20 +246,24 @@ class Explorer:
             ):
                 self.explore(frame, node, value)
 
-    def script(self) -> None:
-        frame = self.start()
-        tree = self.module.file.tree
+    def _statements(self, frame: Frame) -> None:
+        file = self.module.file
+        body = file.tree.body
 
         def run_statements(_: dict[str, Val]) -> None:
-            for index, statement in enumerate(tree.body):
-                if isinstance(statement, Definition):
-                    frame.scope.pop(statement.name, None)
-                elif not isinstance(statement, ast.Import | ast.ImportFrom):
-                    frame.before = index
-                    frame.dialect.block(frame, [statement])
+            has_raised = False
+            try:
+                for index, statement in enumerate(body):
+                    # A notebook's user goes on to the next cell after one that raises.
+                    if has_raised and not starts_cell(file, body[index - 1], statement):
+                        continue
+                    has_raised = not _carry_out(frame, statement, index)
+            finally:
+                self.program.note_writes(frame)
+            if has_raised:
+                raise Raised
 
-        if tree.body:
-            self.enter(frame, "<module>", "script", tree.body[0], None, run_statements)
+        self.enter(frame, "<module>", "script", body[0], None, run_statements)
 
     def function(
         self,
@@ -251,7 +286,7 @@ class Explorer:
         if self.policy.reads_every_call:
             return
         if sites := self._launch_sites(self.analysis.entries[position]):
-            plain = (entry for entry in self.analysis.entries if entry.kind == "script")
+            plain = (entry for entry in self.analysis.entries[self._first_entry :] if entry.kind == "script")
             if not is_for_fork(self.module) and sites.difference(*map(self._launch_sites, plain)):
                 self.plain_call(frame, function, given, node, optional_flags(function))
         elif kind == "method" and self._spent - spent < MOST_REREAD_STEPS:

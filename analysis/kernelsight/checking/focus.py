@@ -18,7 +18,7 @@ from kernelsight.source.file import Definition, lines_of
 from kernelsight.source.module import Module
 
 
-class _Focus(Explorer):
+class _LinesExplorer(Explorer):
     def __init__(self, program: Program, module: Module, record: bool, places: Sequence[range]) -> None:
         super().__init__(program, module, record)
         self.policy = replace(self.policy, abandons_helpers=True)
@@ -44,7 +44,7 @@ class _Focus(Explorer):
 
 def analyse_lines(program: Program, module: Module, places: Sequence[range], record: bool) -> Analysis:
     """The functions, methods and kernels that hold any of these lines, each from its own start."""
-    focus = _Focus(program, module, record, places)
+    focus = _LinesExplorer(program, module, record, places)
     with_deep_stack(focus.read)
     return focus.analysis
 

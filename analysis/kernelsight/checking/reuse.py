@@ -1,150 +1,126 @@
-"""Checks a file after an edit, leaving out the definitions that were sound and that the edit cannot reach.
-
-Only a definition with no findings is ever left out, so no position has to be moved.
-"""
+"""Checks a file after an edit, leaving out the definitions whose recorded queries have the same answers."""
 
 from __future__ import annotations
 
-import ast
-import re
-from functools import cached_property
+from dataclasses import replace
+from hashlib import blake2b
+from pathlib import Path
 from typing import NamedTuple
 
-from kernelsight.checking.analysis import EntryKind
-from kernelsight.checking.sweep import Sweep, Visited, copied
+from kernelsight.checking.file_check import FileCheck
 from kernelsight.interpreter.core.program import Program
-from kernelsight.kernels.standalone import launched_names, looks_like_entry
-from kernelsight.kernels.triton.api import tests_and_patches
-from kernelsight.kernels.triton.forks import is_for_fork
-from kernelsight.passes.reach import PRIVATE_NOTES, applied_passes, pass_context
-from kernelsight.source.file import Definition, lines_of
+from kernelsight.passes.operators.uses import APPLIED
+from kernelsight.results import Diagnostic, UsageError
+from kernelsight.source.file import Definition
+from kernelsight.source.index import Index
 from kernelsight.source.module import Module
-
-_WORD = re.compile(r"[^\W\d]\w*")
-# Size comments and custom operators reach across a file, as do names that are looked up by string.
-_REACHES_ACROSS = re.compile(
-    r"kernelsight:(?!\s*ignore)|globals\(|__subclasses__"
-    r"|register_fake|impl_abstract|custom_op|triton_op"
-)
+from kernelsight.source.queries import PROJECT, Query, Reads, canonical, charge, record, recording
 
 
-class _Grant(NamedTuple):
-    """The steps that an entry was given, after its definition had spent `spent`."""
+class Result(NamedTuple):
+    """Of a definition with no faults. One with faults is read again, as messages and fixes name lines."""
 
-    spent: int
-    kind: EntryKind
-    lines: int
-    steps: int
-
-
-class Sound(NamedTuple):
-    """What reading a sound definition took from, and left for, the others of its file."""
-
-    spent: int
-    grants: list[_Grant]
-    visited_before: Visited
-    visited_after: Visited
+    answers: dict[Query, bytes]
+    writers: frozenset[int | None]
+    """The file's top-level statements that had changed shared objects by then."""
+    hints: tuple[Diagnostic, ...]
+    """Of what was cut short, with lines counted from the definition's."""
 
 
-SoundDefinitions = dict[tuple[object, ...], Sound]
-"""By all the text that each depends on."""
+Results = dict[tuple[int, int], Result]
+"""By the index of the top-level statement, and the definition's line within it."""
 
 
-class Rechecker(Sweep):
-    """Its analysis has every diagnostic, but not every entry. It brings `sound` up to date as it goes."""
+class Answers(dict[Query, bytes]):
+    """The digest of each query's answer, as the files are now."""
 
-    def __init__(self, program: Program, module: Module, sound: SoundDefinitions) -> None:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def __missing__(self, query: Query) -> bytes:
+        with recording(None):
+            text = str(canonical(self._answer(query)))
+        self[query] = digest = blake2b(text.encode(errors="backslashreplace"), digest_size=16).digest()
+        return digest
+
+    def _answer(self, query: Query) -> object:
+        if query.ask and query.path == PROJECT:
+            found = query.ask(self._index.words, *query.arguments)
+            assert isinstance(found, list)
+            return [(path, self[Query(str(path))].hex()) for path in found]
+        try:
+            module = self._index.module_at(Path(query.path))
+        except UsageError:
+            return None
+        if query.ask is None:
+            return module.path_text, module.name, module.digest
+        answer = query.ask(module, *query.arguments)
+        # It may be made of nodes in this version, where it was plain data in the last.
+        return module.name, module.digest if canonical(answer) is None else answer
+
+
+class IncrementalCheck(FileCheck):
+    """Its analysis has every diagnostic, but not every entry. It brings `results` up to date as it goes."""
+
+    def __init__(self, program: Program, module: Module, results: Results) -> None:
         super().__init__(program, module, record=False)
-        self.has_reused = False
-        self._sound = sound
-        self._grants: list[_Grant] = []
+        self._answers = Answers(program.index)
+        self._results = results
         self._left_out: list[tuple[Definition, int]] = []
 
-    @cached_property
-    def _keys(self) -> dict[ast.AST, tuple[object, ...]]:
-        keys = _keys_of(self.module)
-        for key in self._sound.keys() - set(keys.values()):
-            del self._sound[key]
-        return keys
-
-    def _steps_for(self, kind: EntryKind, lines: int, spent: int) -> int:
-        steps = super()._steps_for(kind, lines, spent)
-        self._grants.append(_Grant(spent, kind, lines, steps))
-        return steps
-
     def definition(self, node: Definition, index: int) -> None:
-        key = self._keys.get(node)
-        known = self._sound.get(key) if key else None
-        if known and self._would_repeat(known):
-            self.has_reused = True
+        reads = Reads()
+        with recording(reads):
+            key = index, node.lineno - self.module.statement(index).lineno
+            if node.decorator_list:
+                # A decorator may fill a registry that the definitions below read.
+                self.guarded(node.name, node, lambda: self.top_level_value(self.start(), node, index))
+        charge(reads)
+        writers, known = self.program.writers(self.module), self._results.get(key)
+        if known and known.writers == writers and self._holds(known):
+            for query in known.answers:
+                record(query)
             self._left_out.append((node, index))
-            self._spent += known.spent
-            self._visited.update(copied(known.visited_after))
+            self.analysis.diagnostics += (_moved(hint, node.lineno) for hint in known.hints)
             return
-        analysis, start, before = self.analysis, self._spent, self._helpers_visited()
-        counts = len(analysis.diagnostics), len(analysis.internal_errors)
-        first_entry, self._grants = len(analysis.entries), []
-        super().definition(node, index)
-        is_sound = counts == (len(analysis.diagnostics), len(analysis.internal_errors))
-        # Notes, such as launches, decide what other definitions check.
-        is_private = all(entry.notes.topics <= PRIVATE_NOTES for entry in analysis.entries[first_entry:])
-        if key and is_sound and is_private:
-            grants = [grant._replace(spent=grant.spent - start) for grant in self._grants]
-            self._sound[key] = Sound(self._spent - start, grants, before, self._helpers_visited())
+        analysis = self.analysis
+        first_entry, first, crashes = map(
+            len, (analysis.entries, analysis.diagnostics, analysis.internal_errors)
+        )
+        with recording(reads):
+            super().definition(node, index)
+        found = analysis.diagnostics[first:]
+        if (
+            crashes == len(analysis.internal_errors)
+            and all(self._is_movable(each, node) for each in found)
+            and writers == self.program.writers(self.module)
+            and not any(entry.notes[APPLIED] for entry in analysis.entries[first_entry:])
+        ):
+            hints = tuple(_moved(hint, -node.lineno) for hint in found)
+            self._results[key] = Result(self._answers_to(reads), writers, hints)
+
+    def _is_movable(self, found: Diagnostic, node: Definition) -> bool:
+        is_within = node.lineno <= found.span.line <= (node.end_lineno or 0)
+        return found.rule == "analysis-limit" and is_within and not found.related
+
+    def _holds(self, known: Result) -> bool:
+        return all(self._answers[query] == answer for query, answer in known.answers.items())
+
+    def _answers_to(self, reads: Reads) -> dict[Query, bytes]:
+        """Another file counts as a whole, so that comparing it again parses nothing."""
+        in_detail = self.module.path_text, PROJECT
+        queries = {each if each.path in in_detail else Query(each.path) for each in reads.all_queries()}
+        return {query: self._answers[query] for query in queries}
 
     def _file_as_a_whole(self) -> None:
         # What a pass matches is checked against the graphs that the file gives it, so it has to be read.
-        applied = applied_passes(self.analysis.entries)
+        applied = {cls.node for entry in self.analysis.entries for cls, _, _ in entry.notes[APPLIED]}
         for node, index in self._left_out:
             if node in applied:
-                Sweep.definition(self, node, index)
+                FileCheck.definition(self, node, index)
         super()._file_as_a_whole()
 
-    def _would_repeat(self, known: Sound) -> bool:
-        """Whether the definitions above leave it the same budget and the same helpers to pass over."""
-        steps_for = super()._steps_for
-        return known.visited_before == self._helpers_visited() and all(
-            steps_for(grant.kind, grant.lines, self._spent + grant.spent) == grant.steps
-            for grant in known.grants
-        )
 
-    def _helpers_visited(self) -> Visited:
-        return copied({node: seen for node, seen in self._visited.items() if not isinstance(node, ast.Call)})
-
-
-def _keys_of(module: Module) -> dict[ast.AST, tuple[object, ...]]:
-    """For each top-level definition, the file's outline and the text of all that it can reach by name."""
-    file, body = module.file, module.file.tree.body
-    if _REACHES_ACROSS.search(file.text):
-        return {}
-    texts, damaged = [], set()
-    for index, node in enumerate(body):
-        lines = lines_of(node)
-        texts.append("\n".join(file.lines[lines.start - 1 : lines.stop - 1]))
-        if any(line in lines for line in file.damaged):
-            damaged.add(index)
-    parts = [getattr(node, "name", text) for node, text in zip(body, texts, strict=True)]
-    # One string, whose hash is worked out once for all the keys.
-    outline = "\0".join([*parts, *sorted(module.rebound), *_kernel_context(module), *pass_context(module)])
-    named = [
-        {index for word in set(_WORD.findall(text)) for index in module.bindings.get(word, ())}
-        for text in texts
-    ]
-    keys: dict[ast.AST, tuple[object, ...]] = {}
-    for index, node in enumerate(body):
-        if isinstance(node, Definition):
-            reached, frontier = {index}, {index}
-            while frontier := set().union(*(named[each] for each in frontier)) - reached:
-                reached |= frontier
-            if not reached & damaged:
-                keys[node] = (outline, index, *(texts[each] for each in sorted(reached)))
-    return keys
-
-
-def _kernel_context(module: Module) -> list[str]:
-    """What the checks of a kernel read from anywhere in its file."""
-    if "triton" not in module.file.text and "tl." not in module.file.text:
-        return []
-    entries = [name for name, node in module.definitions.items() if looks_like_entry(node, module)]
-    patches = [node for node in tests_and_patches(module) if not isinstance(node, ast.If | ast.IfExp)]
-    return [repr((is_for_fork(module), sorted(launched_names(module)), entries)), *map(ast.unparse, patches)]
+def _moved(hint: Diagnostic, lines: int) -> Diagnostic:
+    span = hint.span
+    return replace(hint, span=replace(span, line=span.line + lines, end_line=span.end_line + lines))

@@ -15,7 +15,7 @@ from kernelsight.checking.specs import EXAMPLE, SpecReader, parsed
 from kernelsight.results import Diagnostic, Span, UsageError
 from kernelsight.source.file import Definition, SourceFile
 from kernelsight.source.index import Index
-from kernelsight.source.module import Module
+from kernelsight.source.module import Module, per_module
 
 # `ignore` comments share the prefix, and say nothing of sizes.
 _COMMENT = re.compile(r"#\s*kernelsight:(?!\s*(?:ignore|noqa)(?!\w|\s*[:=]))([^#]*)")
@@ -41,9 +41,9 @@ _read: WeakKeyDictionary[ast.AST, tuple[list[SizeComment], list[Diagnostic]]] = 
 def declared_for(index: Index, module: Module, node: ast.AST) -> Declared:
     """Configured sizes, then the comments of the file, the class and the function: the nearest wins."""
     declared = Declared(dict(index.settings_for(module.path).sizes), {})
-    comments, _ = _comments_of(module.file)
-    if not comments:
+    if not _may_have_comments(module):
         return declared
+    comments, _ = _comments_of(module.file)
     line = getattr(node, "lineno", 0)
     around = sorted((d for d in module.definitions.values() if _covers(d, line)), key=lambda d: d.lineno)
     owners: list[ast.AST | None] = [None]
@@ -62,6 +62,11 @@ def declared_for(index: Index, module: Module, node: ast.AST) -> Declared:
                 if owner is node or not isinstance(owner, ast.FunctionDef | ast.AsyncFunctionDef):
                     declared.values.update(comment.values)
     return declared
+
+
+@per_module
+def _may_have_comments(module: Module) -> bool:
+    return _COMMENT.search(module.text) is not None
 
 
 def malformed_comments(file: SourceFile) -> list[Diagnostic]:

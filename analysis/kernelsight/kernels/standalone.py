@@ -72,10 +72,15 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
             yield from _statements(child)
 
 
+@per_module
+def _is_called(module: Module, name: str) -> bool:
+    return module.text.count(f"{name}(") > 1
+
+
 def looks_like_entry(node: ast.AST, module: Module) -> bool:
     """It asks which program it is, and returns nothing."""
     returns = any(isinstance(inner, ast.Return) and inner.value for inner in _statements(node))
-    called = module.file.text.count(f"{getattr(node, 'name', '')}(") > 1
+    called = _is_called(module, getattr(node, "name", ""))
     return not returns and not called and "program_id" in module.file.segment(node)
 
 

@@ -5,15 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 from functools import wraps
-from pathlib import Path
 from typing import Protocol, TypeVar, cast
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.source.module import Module, per_module
-
-READ_WHOLE_FILE = Topic[Path]("read the whole file")
 
 T = TypeVar("T")
 Kind = TypeVar("Kind", bound=ast.AST)
@@ -30,14 +26,14 @@ class Code(Protocol):
 
 def once_per_code(answer: Callable[[Code], T]) -> Callable[[Code], T]:
     """Keep each answer for as long as its version of the file lives."""
-    kept: Callable[[Module], dict[ast.AST, T]] = per_module(lambda _: {})
+
+    @per_module
+    def kept(module: Module, node: ast.AST) -> T:
+        return answer(Site(module, node))
 
     @wraps(answer)
     def recall(code: Code) -> T:
-        answers = kept(code.module)
-        if code.node not in answers:
-            answers[code.node] = answer(code)
-        return answers[code.node]
+        return kept(code.module, code.node)
 
     return recall
 
@@ -48,7 +44,6 @@ def file_of(module: Module) -> Site:
 
 def whole_file(frame: Frame, module: Module) -> Site:
     """For a check that looks beyond its definition, which any edit of the file must then repeat."""
-    frame.run.notes.add(READ_WHOLE_FILE, module.path)
     return file_of(module)
 
 
@@ -121,7 +116,11 @@ def _path_to(wanted: ast.AST, line: int, node: ast.AST) -> list[ast.AST] | None:
 @once_per_code
 def ancestors(code: Code) -> list[ast.AST]:
     """What lies around a piece of code, innermost first."""
-    return _path_to(code.node, getattr(code.node, "lineno", 0), code.module.file.tree) or []
+    line = getattr(code.node, "lineno", 0)
+    top = code.module.statement_at(line)
+    if top and top is not code.node and (path := _path_to(code.node, line, top)):
+        return path
+    return _path_to(code.node, line, code.module.file.tree) or []
 
 
 def parent(code: Code) -> ast.AST | None:

@@ -7,7 +7,7 @@ import warnings
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from kernelsight.results import Span
 from kernelsight.source import notebook
 from kernelsight.source.decoding import decode
 from kernelsight.source.limits import MAX_FILE_BYTES, TOO_LARGE
+from kernelsight.source.queries import Query, record
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -23,33 +24,67 @@ _NAME = re.compile(r"[^\s(:\[\\]*")
 
 
 class SourceFile:
-    """Never raises for bad input: what could not be read or parsed is listed in `syntax_errors`."""
+    """Never raises for bad input: what could not be read or parsed is listed in `syntax_errors`.
+
+    Whatever looks beyond a given node records a read of the whole text.
+    """
 
     def __init__(self, path: Path, text: str, refusal: str | None = None) -> None:
         self.path = path
-        self.text = text.removeprefix("\ufeff")
-        self.tree = ast.Module(body=[], type_ignores=[])
-        self.syntax_errors: tuple[tuple[Span, str], ...] = ()
-        self.damaged: frozenset[int] = frozenset()
+        self._whole = Query(str(path))
+        self._text = text.removeprefix("\ufeff")
+        self._tree = ast.Module(body=[], type_ignores=[])
+        self._syntax_errors: tuple[tuple[Span, str], ...] = ()
+        self._damaged: frozenset[int] = frozenset()
         if refusal is None and len(text) > MAX_FILE_BYTES:
             refusal = TOO_LARGE
         if refusal is None:
             with _quiet_parser():
                 self._parse()
         else:
-            self.syntax_errors = ((Span(path, 1, 1, 1, 1), refusal),)
+            self._syntax_errors = ((Span(path, 1, 1, 1, 1), refusal),)
 
     @classmethod
     def read(cls, path: Path) -> "SourceFile":
         return cls(path, *read_source(path))
 
-    @cached_property
+    @property
+    def text(self) -> str:
+        record(self._whole)
+        return self._text
+
+    @property
+    def tree(self) -> ast.Module:
+        record(self._whole)
+        return self._tree
+
+    @property
+    def syntax_errors(self) -> tuple[tuple[Span, str], ...]:
+        record(self._whole)
+        return self._syntax_errors
+
+    @property
+    def damaged(self) -> frozenset[int]:
+        """The lines that had to be repaired before they would parse."""
+        record(self._whole)
+        return self._damaged
+
+    @property
     def lines(self) -> list[str]:
         """Without line ends. Unlike `str.splitlines`, a form feed or U+2028 does not end a line."""
-        return self._with_newlines().split("\n")
+        record(self._whole)
+        return self._lines
 
     def line(self, number: int) -> str:
-        return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
+        record(self._whole)
+        return self._line(number)
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._with_newlines().split("\n")
+
+    def _line(self, number: int) -> str:
+        return self._lines[number - 1] if 0 < number <= len(self._lines) else ""
 
     def span(self, node: ast.AST) -> Span:
         """A node with no position, such as the whole tree, lies at the start of the file."""
@@ -63,19 +98,19 @@ class SourceFile:
     def name_span(self, node: Definition) -> Span:
         number = node.lineno
         start = self._column(number, node.col_offset) - 1
-        if keyword := _KEYWORD.match(self.line(number), start):
+        if keyword := _KEYWORD.match(self._line(number), start):
             start = keyword.end()
-        while self.line(number).endswith("\\") and start == len(self.line(number)):
+        while self._line(number).endswith("\\") and start == len(self._line(number)):
             number += 1
-            start = len(self.line(number)) - len(self.line(number).lstrip())
+            start = len(self._line(number)) - len(self._line(number).lstrip())
         # Python normalises identifiers, so the name in the tree may be of another length.
-        name = _NAME.match(self.line(number), start)
+        name = _NAME.match(self._line(number), start)
         return Span(self.path, number, start + 1, number, (name.end() if name else start) + 1)
 
     def segment(self, node: ast.AST) -> str:
         """The text of a node, with `\\n` for line ends."""
         span = self.span(node)
-        lines = self.lines[span.line - 1 : span.end_line] or [""]
+        lines = self._lines[span.line - 1 : span.end_line] or [""]
         lines[-1] = lines[-1][: span.end_column - 1]
         lines[0] = lines[0][span.column - 1 :]
         return "\n".join(lines)
@@ -83,38 +118,38 @@ class SourceFile:
     def nodes_on_lines_with(self, pattern: re.Pattern[str]) -> Iterator[ast.AST]:
         """The nodes that span a line which matches. Few lines do, so this is far quicker than a walk."""
         numbers = [number for number, line in enumerate(self.lines, start=1) if pattern.search(line)]
-        pending: list[ast.AST] = [self.tree] if numbers else []
+        pending: list[ast.AST] = [self._tree] if numbers else []
         while pending:
             for child in ast.iter_child_nodes(pending.pop()):
-                lines = lines_of(child) if hasattr(child, "lineno") else range(len(self.lines) + 1)
+                lines = lines_of(child) if hasattr(child, "lineno") else range(len(self._lines) + 1)
                 if bisect_left(numbers, lines.start) < bisect_left(numbers, lines.stop):
                     pending.append(child)
                     yield child
 
     def _column(self, number: int, offset: int) -> int:
-        line = self.line(number)
+        line = self._line(number)
         if line.isascii():
             # A repaired line can be longer than the real one.
             return min(offset, len(line)) + 1
         return len(line.encode(errors="replace")[:offset].decode(errors="ignore")) + 1
 
     def _with_newlines(self) -> str:
-        text = self.text
+        text = self._text
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def _parse(self) -> None:
         try:
-            self.tree = ast.parse(self._with_newlines())
+            self._tree = ast.parse(self._with_newlines())
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             from kernelsight.source.recovery import recover
 
-            recovered = recover(self.lines)
-            self.tree = recovered.tree
-            self.damaged = recovered.damaged
-            self.syntax_errors = tuple((self._line_span(line), why) for line, why in recovered.errors)
+            recovered = recover(self._lines)
+            self._tree = recovered.tree
+            self._damaged = recovered.damaged
+            self._syntax_errors = tuple((self._line_span(line), why) for line, why in recovered.errors)
 
     def _line_span(self, number: int) -> Span:
-        line = self.line(number)
+        line = self._line(number)
         start = len(line) - len(line.lstrip())
         return Span(self.path, number, start + 1, number, max(start, len(line.rstrip())) + 1)
 
@@ -124,6 +159,12 @@ def lines_of(node: ast.AST) -> range:
     decorators = getattr(node, "decorator_list", None)
     first: int = getattr(decorators[0] if decorators else node, "lineno", 1)
     return range(first, (getattr(node, "end_lineno", None) or first) + 1)
+
+
+@lru_cache(maxsize=256)
+def code_lines(node: ast.AST) -> int:
+    """How many lines of a function start some code, which no comment or blank line changes."""
+    return len({getattr(inner, "lineno", 0) for inner in ast.walk(node)} - {0})
 
 
 def read_source(path: Path) -> tuple[str, str | None]:

@@ -1,19 +1,55 @@
 """One version of one Python module, and tables of what its top level defines."""
 
+from __future__ import annotations
+
 import ast
 import re
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
+from hashlib import blake2b
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from kernelsight.source.file import Definition, SourceFile, read_source
+from kernelsight.source.file import Definition, SourceFile, lines_of, read_source
 from kernelsight.source.names import add_bound_names, add_mutated_names, scope_statements
+from kernelsight.source.queries import Query, Reads, canonical, charge, record, recording
 
 Result = TypeVar("Result")
+More = ParamSpec("More")
 
 _GLOBAL_STATEMENT = re.compile(r"global[ \t\\]")
 _STAR_IMPORT = re.compile(r"import[\s\\]*\*")
+
+
+def per_module(
+    derive: Callable[Concatenate[Module, More], Result],
+) -> Callable[Concatenate[Module, More], Result]:
+    """Makes a query of a function. Its answers are kept for as long as that version of the module lives.
+
+    A caller depends only on the answer if that is plain data from this one file, and else on all that
+    the function read. Further arguments are hashable and given by position.
+    """
+
+    @wraps(derive)
+    def ask(module: Module, /, *arguments: More.args, **keywords: More.kwargs) -> Result:
+        key = derive, arguments
+        if key not in module.derived:
+            reads = Reads()
+            with recording(reads):
+                answer = derive(module, *arguments, **keywords)
+            is_local = all(query.path == module.path_text for query in reads.all_queries())
+            is_plain = is_local and canonical((arguments, answer)) is not None
+            module.derived[key] = answer, Query(module.path_text, ask, arguments) if is_plain else reads
+        result: Result
+        result, ground = module.derived[key]
+        if type(ground) is Query:
+            record(ground)
+        else:
+            charge(ground)
+        return result
+
+    return ask
 
 
 class Module:
@@ -38,7 +74,7 @@ class Module:
         self.locations = locations
         self.is_package = bool(locations)
         self.in_environment = in_environment
-        self.derived: dict[object, Any] = {}
+        self.derived: dict[Hashable, tuple[Any, Query | Reads]] = {}
         """What `per_module` functions gave."""
         self._text = text
 
@@ -53,28 +89,71 @@ class Module:
     def known_text(self) -> str | None:
         """The text that this version stands for, or None if the disk has not been read yet."""
         if self._text is None and "file" in self.__dict__:
-            return self.file.text
+            with recording(None):
+                return self.file.text
         return self._text
 
     @property
     def text(self) -> str:
         """Read, but not parsed."""
+        record(Query(self.path_text))
         if self.known_text is None:
             text, refusal = read_source(self.path)
             self._text = None if refusal else text
         return self.known_text or ""
+
+    @cached_property
+    def digest(self) -> str:
+        with recording(None):
+            return blake2b(self.text.encode(errors="backslashreplace")).hexdigest()
+
+    def statement(self, index: int) -> ast.stmt:
+        """A top-level statement. The caller depends on its text, and not on the rest of the file."""
+        self._statement_text(index)
+        return self._statements[index]
+
+    def statement_at(self, line: int) -> ast.stmt | None:
+        """The first top-level statement that reaches down to a line."""
+        index = bisect_left(self._statements, line, key=lambda statement: statement.end_lineno or 0)
+        return self.statement(index) if index < len(self._statements) else None
+
+    @cached_property
+    def _statements(self) -> list[ast.stmt]:
+        with recording(None):
+            return self.file.tree.body
+
+    @per_module
+    def _statement_text(self, index: int) -> tuple[int, str] | None:
+        if index >= len(self._statements):
+            return None
+        statement = self._statements[index]
+        lines = lines_of(statement)
+        if any(line in lines for line in self.file.damaged):
+            return index, self.digest  # A repair draws on the lines around it.
+        return statement.col_offset, "\n".join(self.file.lines[lines.start - 1 : lines.stop - 1])
+
+    @per_module
+    def binders(self, name: str) -> list[int]:
+        """The ascending indices of the top-level statements that bind or change a name."""
+        return self.bindings.get(name, [])
+
+    @per_module
+    def defines(self, qualified_name: str) -> bool:
+        return qualified_name in self.definitions
 
     @property
     def weight(self) -> int:
         """Roughly the bytes that it holds: a syntax tree is thirty times the size of its text."""
         return len(self.known_text or "") * (30 if "file" in self.__dict__ else 1)
 
+    @per_module
     def may_define(self, name: str) -> bool:
         """A test on the text alone, which saves parsing a module that only a star import leads to."""
         text = self.text
         return name in text or not name.isascii() or _STAR_IMPORT.search(text) is not None
 
-    @cached_property
+    @property
+    @per_module
     def bindings(self) -> dict[str, list[int]]:
         """For each global name, the ascending indices of the top-level statements that bind or change it."""
         found: dict[str, list[int]] = {}
@@ -87,7 +166,8 @@ class Module:
                 found.setdefault(name, []).append(position)
         return found
 
-    @cached_property
+    @property
+    @per_module
     def star_imports(self) -> list[tuple[int, ast.ImportFrom]]:
         return [
             (position, statement)
@@ -96,7 +176,13 @@ class Module:
             if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*"
         ]
 
-    @cached_property
+    @per_module
+    def star_sources(self) -> list[tuple[int, str, int]]:
+        """Of each star import: its top-level statement's index, the module's name and its count of dots."""
+        return [(position, star.module or "", star.level) for position, star in self.star_imports]
+
+    @property
+    @per_module
     def exported(self) -> frozenset[str] | None:
         """`__all__`, if it is made only of literals."""
         names: set[str] | None = None
@@ -123,7 +209,8 @@ class Module:
             names = (names or set()) | strings
         return None if names is None else frozenset(names)
 
-    @cached_property
+    @property
+    @per_module
     def rebound(self) -> frozenset[str]:
         """Names in any `global` statement, whose values a call may change."""
         if not _GLOBAL_STATEMENT.search(self.file.text):
@@ -138,7 +225,8 @@ class Module:
                     bodies.append(statement.body)
         return frozenset(names)
 
-    @cached_property
+    @property
+    @per_module
     def definitions(self) -> dict[str, Definition]:
         """Functions and classes by qualified name, such as `Block.forward`. The last of a name wins."""
         found: dict[str, Definition] = {}
@@ -151,19 +239,6 @@ class Module:
 
         collect(self.file.tree.body, "")
         return found
-
-
-def per_module(derive: Callable[[Module], Result]) -> Callable[[Module], Result]:
-    """Keeps a function's result for as long as that version of the module lives."""
-
-    @wraps(derive)
-    def kept(module: Module) -> Result:
-        if derive not in module.derived:
-            module.derived[derive] = derive(module)
-        result: Result = module.derived[derive]
-        return result
-
-    return kept
 
 
 def _literal_strings(value: ast.expr | None) -> set[str] | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from kernelsight.results import UsageError
 from kernelsight.source.discovery import files_below
 from kernelsight.source.file import read_source
+from kernelsight.source.queries import PROJECT, Query, record
 
 MOST_PROJECTS = 4
 MOST_BYTES = 32_000_000
@@ -157,7 +158,8 @@ class ProjectWords:
             self._give_way()
 
     def files_with(self, root: Path, text: str) -> list[Path]:
-        """The files below `root` that have each whole word of `text`."""
+        """The files below `root` that have each whole word of `text`. The caller depends on their texts."""
+        record(Query(PROJECT, ProjectWords.files_with, (root, text)))
         self.expect(root)
         project = self._projects[root]
         found = dict.fromkeys(project.files_with(text, self._give_way))

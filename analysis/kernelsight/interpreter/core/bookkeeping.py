@@ -17,13 +17,14 @@ from kernelsight.interpreter.core.values import Arguments, Val, Value, is_consta
 from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.objects.partials import Partial
 from kernelsight.results import Interrupted
-from kernelsight.source.file import lines_of
+from kernelsight.source.file import code_lines
+from kernelsight.source.queries import Reads, charge
 
 if TYPE_CHECKING:
     from kernelsight.interpreter.objects.functions import Function
 
 PATIENCE = 100
-LONG_FUNCTION_LINES = 30
+LONG_FUNCTION_LINES = 22
 
 
 def may_be_bookkeeping(function: Function, values: dict[str, Val]) -> bool:
@@ -46,7 +47,7 @@ def is_beside_the_point(frame: Frame, function: Function) -> bool:
     is_watched = not run.is_silent or run.policy.counts_cost or run.policy.reads_every_call
     if is_watched or function.owner or function.closure is not None:
         return False
-    return len(lines_of(function.node)) > LONG_FUNCTION_LINES and not LIBRARY.is_stub(function.module)
+    return code_lines(function.node) > LONG_FUNCTION_LINES and not LIBRARY.is_stub(function.module)
 
 
 def passed_over(frame: Frame, function: Function, arguments: Arguments, values: dict[str, Val]) -> Val:
@@ -61,7 +62,7 @@ def call_impatiently(frame: Frame, function: Function, arguments: Arguments, val
         return _answer(frame, function, values)
     if run.patience != inf:
         return invoke(frame, function, values)
-    # What proved to be bookkeeping once is not read again for each class of the file.
+    # What proved to be bookkeeping once is not read again in the same definition.
     likeness = [value if is_constant(value) else type(value) for value in values.values()]
     if likeness in run.visited.get(function.node, ()):
         return passed_over(frame, function, arguments, values)
@@ -85,12 +86,15 @@ def _answer(frame: Frame, function: Function, values: dict[str, Val]) -> Val:
 
     key = tuple(values.items())
     if key not in function.answers:
-        function.answers[key] = unknown_truth()  # For a question that asks itself.
+        reads = Reads(function.module.path_text)
+        function.answers[key] = unknown_truth(), reads  # For a question that asks itself.
         try:
-            answer = frame.run.program.quietly(function.definer, ask)
+            answer = frame.run.program.quietly(function.definer, ask, reads)
         except Interrupted:
             del function.answers[key]
             raise
         if type(answer) is bool:
-            function.answers[key] = answer
-    return function.answers[key]
+            function.answers[key] = answer, reads
+    answer, reads = function.answers[key]
+    charge(reads)
+    return answer

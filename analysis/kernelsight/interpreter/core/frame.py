@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from kernelsight.interpreter.objects.classes import Class
     from kernelsight.interpreter.objects.functions import Function
 
+_NOWHERE = ast.Pass()
+
 
 class Scope(Cells):
     """Local variables. With no parent, the next place to look is the module."""
@@ -108,7 +110,7 @@ class Frame:
         """The class in whose body this code is written."""
         self.prefix = ""
         """The start of the qualified name of what is defined here."""
-        self.node: ast.AST = module.file.tree
+        self.node: ast.AST = _NOWHERE
         """The operation being carried out; while a callee runs, the call."""
         self.before: int | None = None
         """In module-level code, the index of the statement: later ones have bound nothing yet."""

@@ -12,6 +12,7 @@ from kernelsight.interpreter.core.signals import Flow, OutOfPatience
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.containers import List
+from kernelsight.source.queries import note_gap
 
 if TYPE_CHECKING:
     from kernelsight.interpreter.objects.functions import Function
@@ -24,7 +25,10 @@ YIELDED = "<yielded>"
 def can_enter(frame: Frame, function: Function, values: dict[str, Val]) -> bool:
     """False for a call that is too deep, or that recurses under a test which we could not decide."""
     skips = frame.run.program.skips
-    if frame.level >= MOST_DEPTH or (skips and skips(function, values)):
+    if skips and skips(function, values):
+        return False
+    if frame.level >= MOST_DEPTH:
+        note_gap(f"makes calls over {MOST_DEPTH} deep, which are not checked")
         return False
     receiver = receiver_of(function, values)
     again = 0
@@ -34,7 +38,10 @@ def can_enter(frame: Frame, function: Function, values: dict[str, Val]) -> bool:
             same_object = active.receiver is receiver or not function.owner or isinstance(receiver, Opaque)
             if same_object and active.function.closure is function.closure:
                 again += 1
-                if again >= MOST_RECURSION or active.forks != frame.run.forks:
+                if active.forks != frame.run.forks:
+                    return False
+                if again >= MOST_RECURSION:
+                    note_gap(f"recurses over {MOST_RECURSION} deep, and the calls below are not checked")
                     return False
         active = active.caller
     return True

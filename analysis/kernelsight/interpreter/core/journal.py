@@ -7,7 +7,7 @@ cells that are older than it are logged, so exploring a branch costs only what t
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 
 class _Unbound:
@@ -36,29 +36,12 @@ Writes = dict[tuple[int, Hashable], tuple[Cells, Any]]
 """The last value written to each cell, by the identity of its `Cells` and its key."""
 
 
-class LastingWrite(NamedTuple):
-    """What a finished run left in the cell of another."""
-
-    cells: Cells
-    key: Hashable
-    old: Any
-    new: Any
-
-    def undo(self) -> None:
-        """Unless the cell has been written again since."""
-        if self.cells.get(self.key, UNBOUND) is not self.new:
-            return
-        if self.old is UNBOUND:
-            self.cells.pop(self.key, None)
-        else:
-            self.cells[self.key] = self.old
-
-
 class Journal:
     __slots__ = ("_log", "_marks", "_opened", "clock", "token")
 
     def __init__(self) -> None:
         self.token = object()
+        """Marks the cells that this run made."""
         self.clock = 0
         self._opened = 0
         self._log: list[tuple[Cells, Hashable, Any]] = []
@@ -97,9 +80,9 @@ class Journal:
         self._marks = [(0, 0)]
         self.take_back()
 
-    def lasting_writes(self) -> list[LastingWrite]:
-        first = {(id(cells), key): (cells, key, old) for cells, key, old in reversed(self._log)}
-        return [LastingWrite(cells, key, old, cells.get(key, UNBOUND)) for cells, key, old in first.values()]
+    def others_written(self) -> set[object]:
+        """The tokens of the other runs whose cells this one has changed."""
+        return {cells.owner for cells, _, _ in self._log} - {self.token}
 
     def replay(self, writes: Writes) -> None:
         for (_, key), (cells, value) in writes.items():

@@ -22,13 +22,16 @@ from kernelsight.interpreter.core.values import Arguments, Native, Site, Val, Va
 from kernelsight.interpreter.objects.containers import Dict
 from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.interpreter.objects.signatures import FunctionNode, Signature
+from kernelsight.source.file import code_lines
 from kernelsight.source.module import Module
+from kernelsight.source.queries import Reads, charge
 
 MOST_WRAPPER_LINES = 12
 
 
 class Function(Value):
     __slots__ = (
+        "_default_reads",
         "_is_generator",
         "answers",
         "attributes",
@@ -56,6 +59,7 @@ class Function(Value):
         """The class in whose body it is written."""
         self.signature = Signature(node.args)
         self.defaults: dict[str, Val] = {}
+        self._default_reads: dict[str, Reads] = {}
         self.attributes = Cells(frame.run.journal)
         self.wrapper: Val = None
         """What a decorator replaced it with."""
@@ -64,7 +68,7 @@ class Function(Value):
         self.manager: Value | None = None
         """A context manager that decorates it, and so is entered for each call."""
         self._is_generator: bool | None = None
-        self.answers: dict[tuple[tuple[str, Val], ...], Val] = {}
+        self.answers: dict[tuple[tuple[str, Val], ...], tuple[Val, Reads]] = {}
         """What it gave for constant arguments, if it is a question about the environment."""
         if frame.closure is not None:
             # A nested function's defaults often capture a variable that changes afterwards.
@@ -77,14 +81,19 @@ class Function(Value):
     def default(self, name: str) -> Val:
         if name not in self.defaults:
             node = self.signature.defaults.get(name)
-            self.defaults[name] = UNBOUND if node is None else self.evaluate_outside(node)
+            reads = None
+            if node is not None and type(node) is not ast.Constant:
+                reads = self._default_reads[name] = Reads(self.module.path_text)
+            self.defaults[name] = UNBOUND if node is None else self.evaluate_outside(node, reads)
+        elif name in self._default_reads:
+            charge(self._default_reads[name])
         return self.defaults[name]
 
-    def evaluate_outside(self, node: ast.expr) -> Val:
+    def evaluate_outside(self, node: ast.expr, reads: Reads | None = None) -> Val:
         """The value of a default or an annotation, which belong to the scope around the function."""
         if type(node) is ast.Constant:
             return node.value
-        return self.definer.run.program.quietly(self.definer, lambda frame: frame.value(node))
+        return self.definer.run.program.quietly(self.definer, lambda frame: frame.value(node), reads)
 
     @property
     def is_generator(self) -> bool:
@@ -185,7 +194,7 @@ class Function(Value):
 
 def _is_small(wrapper: Function) -> bool:
     """A long wrapper caches, logs or dispatches, and following it loses more than it finds."""
-    return (wrapper.node.end_lineno or 0) - wrapper.node.lineno <= MOST_WRAPPER_LINES
+    return code_lines(wrapper.node) <= MOST_WRAPPER_LINES + 1
 
 
 def _dispatches_by_type(node: FunctionNode) -> bool:

@@ -12,6 +12,7 @@ from kernelsight.passes.code import file_of, last_name, nodes_in
 from kernelsight.passes.operators.schemas import Schema, overloads_of, parse_schema, table_version
 from kernelsight.passes.operators.values import Operator
 from kernelsight.source.file import read_source
+from kernelsight.source.imports import imports_of
 from kernelsight.source.index import Index
 from kernelsight.source.module import Module, per_module
 
@@ -68,12 +69,10 @@ def _defined_in(module: Module) -> Definitions:
 
 
 def _imported(index: Index, module: Module) -> Iterator[Module | None]:
-    for node in nodes_in(file_of(module), ast.Import, ast.ImportFrom):
-        if isinstance(node, ast.Import):
-            yield from (index.resolve(module, each.name) for each in node.names if not _is_torch(each.name))
-        elif isinstance(node, ast.ImportFrom) and (node.level or not _is_torch(node.module or "")):
-            yield (source := index.resolve(module, node.module or "", node.level))
-            yield from (index.submodule(source, each.name) for each in node.names if source)
+    for name, level, members in imports_of(module):
+        if level or not _is_torch(name):
+            yield (source := index.resolve(module, name, level))
+            yield from (index.submodule(source, member) for member in members if source)
 
 
 def _is_torch(name: str) -> bool:
@@ -88,8 +87,6 @@ def _has_definitions(module: Module) -> bool:
 
 def _defining_neighbours(frame: Frame) -> list[Module]:
     """Of the files that the one under way imports, and of that file itself, those that define operators."""
-    if frame.run.module:
-        frame.run.program.project_readers.add(frame.run.module)
     if not frame.run.notes[NEIGHBOURS]:
         frame.run.notes.add(NEIGHBOURS, {})
     module, kept = frame.module, frame.run.notes[NEIGHBOURS][0]

@@ -1,15 +1,14 @@
-"""Reads a whole file, one definition after another, within a budget that they share."""
+"""Reads a whole file, one definition after another, each apart from the others."""
 
 from __future__ import annotations
 
-import ast
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from kernelsight.checking.analysis import Analysis, EntryKind
+from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.benchmark import BENCHMARK_ENTRY, benchmark_inputs, benchmark_model, is_benchmark
 from kernelsight.checking.explorer import Explorer, definitions_in
 from kernelsight.checking.stack import with_deep_stack
@@ -19,24 +18,15 @@ from kernelsight.interpreter.core.values import Val
 from kernelsight.passes.operators import check_operators
 from kernelsight.results import Interrupted
 from kernelsight.source.module import Module
-
-FILE_STEPS = 20_000
-STEPS_PER_LINE = 10
-FACTORY_LINES = 12
-LEAN_FUNCTION_STEPS = 300
-LEAN_CLASS_STEPS = 8000
-
-Visited = dict[ast.AST, list[Any]]
+from kernelsight.source.queries import Reads, recording
 
 
-def copied(visited: Visited) -> Visited:
-    return {node: list(seen) for node, seen in visited.items()}
-
-
-class Sweep(Explorer):
+class FileCheck(Explorer):
     def __init__(self, program: Program, module: Module, record: bool) -> None:
         super().__init__(program, module, record)
         self.policy = replace(self.policy, abandons_helpers=True)
+        self._reads = Reads()
+        self._sources: frozenset[str] | None = None
         self._pending = deque[Callable[[], None]]([self.script])
         for index, statement in enumerate(module.file.tree.body):
             self._pending += (partial(self.definition, node, index) for node in definitions_in([statement]))
@@ -45,6 +35,14 @@ class Sweep(Explorer):
     @property
     def is_finished(self) -> bool:
         return not self._pending
+
+    @property
+    def sources(self) -> frozenset[str]:
+        """The paths of the files that it has read so far."""
+        if self._sources is None:
+            paths = (query.path for query in self._reads.all_queries())
+            self._sources = frozenset([self.module.path_text, *paths])
+        return self._sources
 
     def finish(self, watch: Callable[[Analysis], None] | None = None) -> Analysis:
         """Go on from the definition that was interrupted. `watch` is shown what there is before each."""
@@ -59,27 +57,17 @@ class Sweep(Explorer):
         found = self.analysis
         lists: list[list[Any]] = [found.entries, found.diagnostics, found.internal_errors]
         lengths, defined = [*map(len, lists)], len(found.values)
-        spent, policy = self._spent, self.policy
-        visited = {node: len(seen) for node, seen in self._visited.items()}
+        policy, self._sources = self.policy, None
         try:
-            with_deep_stack(read)
+            with recording(self._reads):
+                with_deep_stack(read)
         except Interrupted:
             for items, length in zip(lists, lengths, strict=True):
                 del items[length:]
             while len(found.values) > defined:
                 found.values.popitem()
-            self._spent, self.policy = spent, policy
-            self._visited = {node: self._visited[node][:length] for node, length in visited.items()}
+            self.policy = policy
             raise
-
-    def _steps_for(self, kind: EntryKind, lines: int, spent: int) -> int:
-        """A file of a hundred one-line factories would otherwise build a hundred whole models."""
-        allowance = FILE_STEPS + STEPS_PER_LINE * len(self.module.file.lines)
-        if kind == "function" and lines <= FACTORY_LINES:
-            allowance = FILE_STEPS // 2
-        if not self.policy.abandons_helpers or spent < allowance or kind == "kernel":
-            return self.steps
-        return (LEAN_FUNCTION_STEPS if kind == "function" else LEAN_CLASS_STEPS) + 2 * STEPS_PER_LINE * lines
 
     def _file_as_a_whole(self) -> None:
         self.policy = replace(self.policy, abandons_helpers=False)

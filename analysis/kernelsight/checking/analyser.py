@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from pathlib import Path
 from typing import TypeVar
 
 from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.domains import DOMAINS
 from kernelsight.checking.explorer import Explorer
+from kernelsight.checking.file_check import FileCheck
 from kernelsight.checking.focus import analyse_lines, places_behind
-from kernelsight.checking.reuse import Rechecker, SoundDefinitions
+from kernelsight.checking.reuse import IncrementalCheck, Results
 from kernelsight.checking.stack import allow_recursion
-from kernelsight.checking.sweep import Sweep
 from kernelsight.interpreter.core.policy import CONCRETE
 from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.syntax.statements import Python
 from kernelsight.source.index import Index
 from kernelsight.source.module import Module
+from kernelsight.source.queries import PROJECT
 from kernelsight.source.relevance import Relevance
 
 LONG_FILE_LINES = 250
 MOST_ANALYSES = 8
 MOST_CHECKS = 200
 
+Key = TypeVar("Key")
 Kept = TypeVar("Kept")
 
 
@@ -33,9 +34,9 @@ def is_long(module: Module) -> bool:
     return len(module.file.lines) > LONG_FILE_LINES
 
 
-def _keep(cache: dict[Module, Kept], module: Module, kept: Kept, most: int) -> None:
-    cache.pop(module, None)
-    cache[module] = kept
+def _keep(cache: dict[Key, Kept], key: Key, kept: Kept, most: int) -> None:
+    cache.pop(key, None)
+    cache[key] = kept
     if len(cache) > most:
         del cache[next(iter(cache))]
 
@@ -48,13 +49,13 @@ class Analyser:
         self.index = index
         self.program = Program(index, Python(), DOMAINS)
         self.relevance = Relevance(index)
-        self._sweeps: dict[Module, Sweep] = {}
-        self._checks: dict[Module, Rechecker] = {}
+        self._analyses: dict[Module, FileCheck] = {}
+        self._checks: dict[Module, IncrementalCheck] = {}
         self._concrete: Program | None = None
         self._part: tuple[object, Analysis] | None = None
         """The part of a file that was last read alone, after what names it."""
-        self._sound: tuple[Path, SoundDefinitions] | None = None
-        """Of the file that was edited last."""
+        self._results: dict[str, Results] = {}
+        """Of each file's definitions, from whichever version they were last read in."""
 
     @property
     def concrete_program(self) -> Program:
@@ -65,31 +66,37 @@ class Analyser:
 
     def analyse(self, module: Module, record: bool = False) -> Analysis:
         """With `record`, the value of every expression is kept, for hints and hovers."""
-        sweep = self._sweeps.get(module)
-        if sweep is None or (record and not sweep.analysis.records_values):
-            sweep = Sweep(self.program, module, record)
-        _keep(self._sweeps, module, sweep, MOST_ANALYSES)
-        return sweep.finish()
+        self._turn_to(module)
+        check = self._analyses.get(module)
+        if check is None or (record and not check.analysis.records_values):
+            check = FileCheck(self.program, module, record)
+        _keep(self._analyses, module, check, MOST_ANALYSES)
+        return check.finish()
 
     def recheck(self, module: Module, watch: Callable[[Analysis], None] | None = None) -> Analysis:
         """The findings of `analyse` and nothing else, for a file that is being edited."""
-        checker = self._checks.get(module)
-        if checker is None:
-            self._sound = self._sound or (module.path, {})
-            checker = Rechecker(self.program, module, self._sound[1] if self._sound[0] == module.path else {})
-        _keep(self._checks, module, checker, MOST_CHECKS)
-        analysis = checker.finish(watch)
+        check = self._checks.get(module)
+        if not (check and check.is_finished):
+            self._turn_to(module)
+        if (check := self._checks.get(module)) is None:
+            results = self._results.get(module.path_text, {})
+            _keep(self._results, module.path_text, results, MOST_CHECKS)
+            check = IncrementalCheck(self.program, module, results)
+        _keep(self._checks, module, check, MOST_CHECKS)
+        analysis = check.finish(watch)
         analysis.entries, analysis.values = [], {}
         return analysis
 
     def check(self, module: Module) -> Analysis:
         """For a file that is read once. Its values die young, which spares the collector most of its work."""
-        return (self._sweeps.get(module) or Sweep(self.program, module, record=False)).finish()
+        self._turn_to(module)
+        return (self._analyses.get(module) or FileCheck(self.program, module, record=False)).finish()
 
     def analyse_near(self, module: Module, line: int) -> Analysis:
         """With recorded values: all of the file if that is at hand or quick, else enough for one line."""
-        sweep = self._sweeps.get(module)
-        if not is_long(module) or (sweep and sweep.is_finished and sweep.analysis.records_values):
+        self._turn_to(module)
+        check = self._analyses.get(module)
+        if not is_long(module) or (check and check.is_finished and check.analysis.records_values):
             return self.analyse(module, record=True)
         places = places_behind(module, line)
         if self._part is None or self._part[0] != (module, places):
@@ -98,6 +105,7 @@ class Analyser:
 
     def analyse_for(self, module: Module, name: str, record: bool = False) -> Analysis:
         """Enough for one definition. A long file's other models would cost seconds, and add little."""
+        self._turn_to(module)
         node = module.definitions.get(name.partition(".")[0])
         body = module.file.tree.body
         is_class = isinstance(node, ast.ClassDef) and node in body
@@ -109,35 +117,32 @@ class Analyser:
             self._part = node, explorer.analysis
         return self._part[1]
 
-    def forget(self, stale: Module) -> None:
-        self._concrete = self._part = None
-        self.relevance = Relevance(self.index)
-        imports = self.program.imports_of(stale)
-        affected = self.program.forget(stale)
-        for module in affected:
-            self._sweeps.pop(module, None)
-        # What the definitions that were left out import is not on record.
-        self._checks = {
-            module: kept
-            for module, kept in self._checks.items()
-            if module not in affected and kept.is_finished and not kept.has_reused
-        }
-        # In an import cycle, a definition can reach its own file without naming any of it.
-        if self._sound is None or self._sound[0] != stale.path or imports & affected:
-            self._sound = stale.path, {}
+    def _turn_to(self, module: Module) -> None:
+        self._drop_values(self.program.turn_to(module))
 
-    def forget_project_readers(self) -> None:
-        """For when any file has changed, even one that has never been loaded."""
-        while self.program.project_readers:
-            module = self.program.project_readers.pop()
-            self._sweeps.pop(module, None)
-            self._checks.pop(module, None)
+    def _drop_values(self, forgotten: set[str | None]) -> None:
+        """What holds objects of modules that the program has forgotten cannot be mixed with the new ones."""
+        if forgotten:
             self._part = None
+            self._analyses = {
+                m: kept for m, kept in self._analyses.items() if forgotten.isdisjoint(kept.sources)
+            }
+            self._checks = {m: kept for m, kept in self._checks.items() if kept.is_finished}
+
+    def file_edited(self, stale: Module | None) -> None:
+        """Some file's text has changed. `stale` is its module, if it had been loaded."""
+        paths: set[str | None] = {PROJECT, stale.path_text} if stale else {PROJECT}
+        if stale:
+            self._concrete = None
+            self.relevance = Relevance(self.index)
+        self._drop_values(self.program.forget(paths))
+        self._checks = {m: kept for m, kept in self._checks.items() if paths.isdisjoint(kept.sources)}
 
     def forget_everything(self) -> None:
-        """For when a file has come or gone, which may change what any import means."""
+        """For when what imports mean, the settings or the environment may have changed."""
         self.program = self.program.with_policy(self.program.policy)
-        self._concrete = self._part = self._sound = None
+        self._concrete = self._part = None
         self.relevance = Relevance(self.index)
-        self._sweeps.clear()
+        self._analyses.clear()
         self._checks.clear()
+        self._results.clear()
