@@ -37,9 +37,24 @@ def test_busy_neighbours_take_nothing_from_a_function(check):
 
 
 def test_only_a_registered_factory_has_the_small_budget(check):
-    body = f"():\n    work0()\n    return {FAULT}\n"
+    body = f"():\n    work0()\n    return abs({FAULT})\n"
     text = f"{HEAD}{WORK}def register(f): return f\n@register\ndef factory{body}def plain{body}"
     assert check(text) == [("analysis-limit", "factory"), ("matmul-mismatch", FAULT)]
+
+
+def test_a_large_model_is_built_in_full_only_by_a_function_that_runs_it(check):
+    helper = (
+        "import torch\nclass Net(torch.nn.Module):\n    def __init__(self, width):\n"
+        "        super().__init__()\n        for _ in [0] * 8: [work() for _ in [0] * 8]\n"
+        "        self.layer = torch.nn.Linear(width, 2)\n"
+        "    def forward(self, x):\n        return self.layer(x)\n"
+        "def work():\n    torch.nn.ReLU()\n" + "    pass\n" * 40
+    )
+    text = f"{HEAD}def build():\n    return Net(4)\ndef run():\n    return Net(4)(torch.ones(3))\n"
+    assert [place for _, place in check(text, helper)] == [
+        "build",
+        "Net(4)(torch.ones(3))",
+    ]
 
 
 @pytest.mark.parametrize(("depth", "rule"), [(20, "matmul-mismatch"), (60, "analysis-limit")])

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from kernelsight.checking.analysis import Analysis, Entry, EntryKind
 from kernelsight.checking.arguments import presume_default, symbolic_arguments
-from kernelsight.checking.budgets import ENTRY_STEPS, FACTORY_STEPS, is_registered_factory
+from kernelsight.checking.budgets import ENTRY_STEPS, Budget
 from kernelsight.checking.cells import starts_cell
 from kernelsight.checking.discharge import discharged
 from kernelsight.checking.omissions import optional_flags, optional_objects
@@ -193,18 +193,22 @@ class Explorer:
         """
         run = frame.run
         facts = run.facts
-        is_factory = kind == "function" and self.policy.abandons_helpers and is_registered_factory(node)
-        steps = FACTORY_STEPS if is_factory and not self.policy.reads_every_call else self.steps
-        run.steps, run.trace, run.notes, run.definitions, run.entered = steps, [], Notes(), {}, set()
+        budget, on_call = Budget(run, self.steps), run.on_call
+        if kind == "function" and self.policy.abandons_helpers and not self.policy.reads_every_call:
+            budget.limit_factory(node)
+        run.trace, run.notes, run.definitions, run.entered = [], Notes(), {}, set()
         run.recorded = frame.recorded = {} if self.analysis.records_values else None
         arguments: dict[str, Val] = {}
         results: list[Val] = []
         run.journal.open()
         try:
             self.guarded(name, node, lambda: results.append(action(arguments)))
-            self._spent += steps - run.steps
+            run.on_call = on_call
+            self._spent += budget.steps - run.steps
             if run.steps < 0:
-                message = f"{name} takes over {steps:,} steps to read, so the rest of it is not checked"
+                message = (
+                    f"{name} takes over {budget.steps:,} steps to read, so the rest of it is not checked"
+                )
                 self.note_limit(node, message)
             result = frame.force(results[0]) if results else Opaque()
             if isinstance(subject, Instance) and not results and kind == "constructor":
