@@ -97,7 +97,7 @@ def test_sizes_that_working_code_makes_equal():
     """)
 
 
-def test_a_width_of_a_layer_is_not_zero():
+def test_a_width_of_a_layer_is_taken_to_be_positive():
     check("""
         class Critic(nn.Module):
             def __init__(self, width, actions, extra):
@@ -107,7 +107,7 @@ def test_a_width_of_a_layer_is_not_zero():
 
             def forward(self, x):
                 self.optional(self.state(x))
-                return self.value(torch.cat([self.state(x), self.action(x)], -1))  # error: [linear-mismatch]
+                return self.value(torch.cat([self.state(x), self.action(x)], -1))  # warning: [linear-mismatch]
     """)
 
 

@@ -6,15 +6,11 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.operations import call
 from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.interpreter.objects.sequences import items_of
-from kernelsight.source.module import Module
+from kernelsight.tensors.conventions import BENCHMARK_CLASS, BENCHMARK_FUNCTIONS, is_benchmark
 
-BENCHMARK_CLASS = "Model"
-BENCHMARK_FUNCTIONS = ("get_init_inputs", "get_inputs")
+__all__ = ["BENCHMARK_CLASS", "BENCHMARK_FUNCTIONS", "is_benchmark"]
+
 BENCHMARK_ENTRY = "get_inputs()"
-
-
-def is_benchmark(module: Module) -> bool:
-    return all(name in module.bindings for name in (BENCHMARK_CLASS, *BENCHMARK_FUNCTIONS))
 
 
 def benchmark_model(frame: Frame) -> Val:

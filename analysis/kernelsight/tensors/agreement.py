@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.results import Severity
 from kernelsight.sizes import (
+    Assumed,
+    Assumption,
     Dim,
+    Grade,
     Kind,
     Rest,
     Shape,
@@ -17,6 +19,8 @@ from kernelsight.sizes import (
     as_symbol,
     at_defaults,
     bounds,
+    default_of,
+    grade,
     pretty,
     show_shape,
     symbols_of,
@@ -24,7 +28,8 @@ from kernelsight.sizes import (
 from kernelsight.sizes.estimates import differ_by_a_factor
 from kernelsight.sizes.polynomial import terms_of
 
-COINCIDENCE = ", barring a coincidence"
+NO_COINCIDENCE = Assumption(Assumed.DISTINCT, "that no sizes coincide")
+PLACEHOLDER = Assumption(Assumed.PLACEHOLDER)
 
 
 class DeclaredSymbol(Symbol):
@@ -34,17 +39,15 @@ class DeclaredSymbol(Symbol):
 
 
 class Conflict(NamedTuple):
-    """Two sizes that differ: always, or under the `condition` that the message then states."""
+    """Two sizes that differ, given what it `assumes`."""
 
     left: Dim
     right: Dim
-    severity: Severity
-    condition: str = ""
+    assumes: tuple[Assumption, ...] = ()
 
     def fault(self, rule: str, detail: str) -> Fault:
-        return Fault(
-            rule, f"{detail}: {pretty(self.left)} is not {pretty(self.right)}{self.condition}", self.severity
-        )
+        detail = f"{detail}: {pretty(self.left)} is not {pretty(self.right)}"
+        return Fault(rule, detail, self.assumes, about=(self.left, self.right))
 
 
 def kinds_in(*sizes: Dim) -> set[Kind]:
@@ -56,40 +59,67 @@ def is_vague(*sizes: Dim) -> bool:
     return not kinds_in(*sizes).isdisjoint((Kind.UNKNOWN, Kind.INDEX))
 
 
-def with_defaults(*sizes: Dim) -> str:
-    symbols = sorted({symbol for size in sizes for symbol in symbols_of(size)}, key=lambda each: each.serial)
-    values = [f"{symbol.name}={symbol.default}" for symbol in symbols if symbol.default is not None]
-    return f" with the default{'s' * (len(values) > 1)} {', '.join(values)}"
+def _symbols_in_order(size: Dim) -> list[Symbol]:
+    return sorted(symbols_of(size), key=lambda each: each.serial)
+
+
+def with_defaults(size: Dim) -> tuple[Assumption, ...]:
+    """What taking a size at its defaults assumes. A negative one marks an argument that has to be given."""
+    return tuple(
+        PLACEHOLDER if symbol.default < 0 else default_of(symbol.name or "size", str(symbol.default))
+        for symbol in _symbols_in_order(size)
+        if symbol.default is not None
+    )
+
+
+def _positive(difference: Dim) -> tuple[Assumption, ...]:
+    """What has to be granted for a difference of positive sizes to keep its sign."""
+    low, high = bounds(difference)
+    if low > 0 or high < 0 or _has_no_whole_root(difference):
+        return ()
+    return tuple(
+        Assumption(Assumed.POSITIVE, f"that {pretty(symbol.size)} is positive")
+        for symbol in _symbols_in_order(difference)
+        if symbol.low is None or symbol.low < 1
+    )
 
 
 def conflict(frame: Frame, left: Dim, right: Dim) -> Conflict | None:
     """Why two sizes cannot be equal, or None if they may be. It teaches nothing."""
-    facts = frame.facts
-    left, right = facts.dim(left), facts.dim(right)
-    difference = facts.dim(left - right)
-    if difference == 0 or is_vague(left, right) or is_switched_off(frame, left, right):
+    left, right = frame.facts.dim(left), frame.facts.dim(right)
+    difference = frame.facts.dim(left - right)
+    if difference == 0 or is_vague(left, right):
         return None
+    assumes = _what_parts(frame, left, right, difference)
+    if assumes is None:
+        return None
+    assumes += switched_off(frame, left, right)
+    return None if grade(assumes) is Grade.SILENT else Conflict(left, right, assumes)
+
+
+def _what_parts(frame: Frame, left: Dim, right: Dim, difference: Dim) -> tuple[Assumption, ...] | None:
+    """The assumptions under which two sizes differ; None if no likely ones make them."""
     low, high = bounds(difference, positive=True)
     if (low > 0 or high < 0) and (isinstance(difference, int) or not _may_be_empty(frame, left, right)):
-        return Conflict(left, right, "error")
+        return _positive(difference)
     if _has_no_whole_root(difference):
-        return Conflict(left, right, "error")
+        return ()
     if (low > 0 or high < 0) and symbols_of(left) == symbols_of(right):
-        return Conflict(left, right, "warning", COINCIDENCE)
+        return (NO_COINCIDENCE,)
     if isinstance(as_symbol(left), DeclaredSymbol) and isinstance(as_symbol(right), DeclaredSymbol):
-        return Conflict(left, right, "warning", COINCIDENCE)
+        return (NO_COINCIDENCE,)
     at_default = at_defaults(difference)
     low, high = bounds(at_default, positive=True)
-    if at_default != difference and (low > 0 or high < 0) and at_defaults_here(frame, difference):
-        return Conflict(left, right, "warning", with_defaults(difference))
+    if at_default != difference and (low > 0 or high < 0) and at_defaults_here(frame):
+        return with_defaults(difference)
     if differ_by_a_factor(left, right):
-        return Conflict(left, right, "warning", COINCIDENCE)
+        return (NO_COINCIDENCE,)
     if (
         at_default != difference
         and differ_by_a_factor(at_defaults(left), at_defaults(right))
-        and at_defaults_here(frame, difference)
+        and at_defaults_here(frame)
     ):
-        return Conflict(left, right, "warning", with_defaults(difference))
+        return with_defaults(difference)
     return None
 
 
@@ -100,11 +130,15 @@ def _has_no_whole_root(size: Dim) -> bool:
     return step > 1 and terms.get((), 0) % step != 0
 
 
-def is_switched_off(frame: Frame, *sizes: Dim) -> bool:
-    """A size that a default leaves at 0 belongs to a part that is used only once it is given one."""
-    return any(
-        at_defaults(size) == 0 and (frame.facts.assumed or not isinstance(size, int)) for size in sizes
-    )
+def switched_off(frame: Frame, *sizes: Dim) -> tuple[Assumption, ...]:
+    """A size that a default leaves at 0 holds the place of a part that is used only once it is given one."""
+    empty = [size for size in sizes if at_defaults(size) == 0]
+    if not empty:
+        return ()
+    # A default that is no size, such as `enabled=(False, False)`, leaves a plain 0.
+    behind = frame.facts.assumptions_behind(sizes)
+    is_default = any(map(symbols_of, empty)) or any(each.kind is Assumed.DEFAULT for each in behind)
+    return (PLACEHOLDER,) if is_default else ()
 
 
 def _may_be_empty(frame: Frame, *sizes: Dim) -> bool:
@@ -127,13 +161,8 @@ def learn_width(frame: Frame, size: Dim) -> None:
         frame.run.facts = frame.facts.knowing(("width", symbol), True)
 
 
-def at_defaults_here(frame: Frame, size: Dim) -> bool:
-    """False on a path that the defaults do not take, such as the one under `if stride != 1`.
-
-    False too if `size` rests on a negative default, which only marks an argument that has to be given.
-    """
-    if any((symbol.default or 0) < 0 for symbol in symbols_of(size)):
-        return False
+def at_defaults_here(frame: Frame) -> bool:
+    """False on a path that the defaults do not take, such as the one under `if stride != 1`."""
     facts = frame.facts
     for atom, value in facts.equal.items():
         if isinstance(gap := at_defaults(atom.size - value), int) and gap:
@@ -167,7 +196,7 @@ def unify(frame: Frame, left: Dim, right: Dim) -> Conflict | None:
         return None
     found = conflict(frame, left, right)
     # Defaults that disagree are one cause, however many layers they upset.
-    if found is None or found.severity == "warning":
+    if found is None or found.assumes:
         learn_equal(frame, left, right)
     return found
 

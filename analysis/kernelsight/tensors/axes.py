@@ -11,6 +11,7 @@ from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.sequences import MOST_EXPOSED, expose, has_gap
 from kernelsight.sizes import Dim, Kind, Rest, Shape, as_symbol, default_of, show_shape
 from kernelsight.sizes.shapes import RankSymbol
+from kernelsight.tensors.batches import confirm_batch
 
 Dims = tuple[Dim, ...]
 
@@ -48,6 +49,7 @@ def with_rank(frame: Frame, shape: Shape, rank: int, what: str, rule: str = "ran
         raise Fault(rule, f"{what} needs a {rank}-D tensor, but gets {show_shape(shape)}")
     if len(rests) == 1:
         frame.run.facts = frame.facts.with_rank(rests[0], missing)
+    confirm_batch(frame, shape)
     return all_dims(frame, shape)
 
 
@@ -99,6 +101,8 @@ def locate(
         if not -rank <= axis < rank:
             detail = f"{what} got dim {axis}, but {show_shape(shape)} allows only {-rank} to {rank - 1}"
             raise Fault("dim-out-of-range", detail)
+    if rank - 1 in axes or -rank in axes:
+        confirm_batch(frame, shape)
     return shape, [axis % rank for axis in axes]
 
 

@@ -5,13 +5,27 @@ from __future__ import annotations
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.objects.sequences import expose
-from kernelsight.sizes import Dim, Kind, Rest, Shape, Size, at_defaults, bounds, fresh, pretty, show_shape
+from kernelsight.sizes import (
+    Assumed,
+    Assumption,
+    Dim,
+    Kind,
+    Rest,
+    Shape,
+    Size,
+    at_defaults,
+    bounds,
+    fresh,
+    pretty,
+    show_shape,
+)
 from kernelsight.tensors.agreement import Conflict, better, conflict, kinds_in
 from kernelsight.tensors.axes import ranked
 from kernelsight.tensors.misplacement import misaligned_batch, misaligned_width
 
 RULE = "broadcast-mismatch"
 ACTIVATION_RANK = 3
+_ADDS_NO_DIMS = Assumption(Assumed.RANK, "that an operand of unknown rank adds no dims")
 
 
 def _may_be_one(size: Dim) -> bool:
@@ -36,7 +50,8 @@ def stretch_conflict(frame: Frame, size: Dim, target: Dim) -> Conflict | None:
     is_free = not isinstance(default, int) and not isinstance(at_defaults(size - target), int)
     if default == 1 or (is_free and not kinds_in(size) <= kinds_in(target)):
         return None
-    return found._replace(severity="warning", condition=found.condition or f", unless {pretty(size)} is 1")
+    not_one = Assumption(Assumed.DISTINCT, f"that {pretty(size)} is not 1")
+    return found._replace(assumes=(*found.assumes, not_one))
 
 
 def _may_be_equal_vectors(left: Shape, right: Shape) -> bool:
@@ -67,7 +82,7 @@ def _pair(frame: Frame, left: Shape, right: Shape, what: str) -> Shape:
         if isinstance(a, Rest) or isinstance(b, Rest):
             return _with_unknown_rank(frame, one, other, len(tail)) + tail
         if a != b and (first := stretch_conflict(frame, a, b)) and (second := stretch_conflict(frame, b, a)):
-            found = first if second.severity == "error" else second._replace(left=a, right=b)
+            found = first._replace(assumes=(*first.assumes, *second.assumes))
             shapes = f"{show_shape(left)} and {show_shape(right)}"
             raise found.fault(RULE, f"{what or 'this'} cannot broadcast {shapes} at dim {-len(tail) - 1}")
         tail = (b if a == 1 else a if b == 1 else _larger(a, b), *tail)
@@ -97,7 +112,7 @@ def _with_unknown_rank(frame: Frame, left: Shape, right: Shape, aligned: int) ->
         return known if len(unknown) == 1 and 1 not in trailing else (Rest(), *_stretched(trailing))
     # A mask or a table adds no dimension to a whole batch of activations.
     is_batch = len(dims) + aligned >= ACTIVATION_RANK and kinds_in(dims[0]) - {Kind.PARAMETER}
-    if len(unknown) <= len(dims) and is_batch and 1 not in dims:
+    if len(unknown) <= len(dims) and is_batch and 1 not in dims and frame.presume(_ADDS_NO_DIMS, dims):
         return dims
     if len(dims) == 1 and rest.kind is Kind.INPUT and not aligned:
         return unknown if dims == (1,) else (*expose(frame, unknown, back=1)[:-1], dims[0])

@@ -1,8 +1,17 @@
-"""Every guess that tensor rules make from a name. Names prove nothing, so each applies only to unknowns."""
+"""Every guess that tensor rules make from a name. A name proves nothing: the code's values come first."""
 
 import re
 
+from kernelsight.source.module import Module
+
 _CONFIG = re.compile(r"\w*(config|cfg)|args|params|hparams")
+BENCHMARK_CLASS = "Model"
+BENCHMARK_FUNCTIONS = ("get_init_inputs", "get_inputs")
+
+
+def is_benchmark(module: Module) -> bool:
+    """Whether a file stands for `Model(*get_init_inputs())(*get_inputs())`, as kernel benchmarks do."""
+    return all(name in module.bindings for name in (BENCHMARK_CLASS, *BENCHMARK_FUNCTIONS))
 
 
 def is_config_name(name: str) -> bool:
@@ -20,4 +29,4 @@ def is_device_name(name: str | None) -> bool:
 
 
 def is_dtype_name(name: str | None) -> bool:
-    return "dtype" in (name or "")
+    return "type" in (name or "")

@@ -12,10 +12,14 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.interpreter.objects.functions import Function
-from kernelsight.sizes import Assumed, Assumption
-from kernelsight.tensors import attributes, misplacement, tables, tuple_misuse
-from kernelsight.tensors.nn.functional import windows
+from kernelsight.sizes import Assumed, Assumption, is_dim
+from kernelsight.tensors import attributes, batches, tables, tuple_misuse
+from kernelsight.tensors.agreement import NO_COINCIDENCE
+from kernelsight.tensors.conventions import is_benchmark
 from kernelsight.tensors.ops import custom_operators
+
+# The run with a benchmark's own numbers tells whether its sizes coincide.
+_OTHER_INPUTS = Assumption(Assumed.PLACEHOLDER, "that the benchmark is given other inputs than its own")
 
 
 class Tensors(Domain):
@@ -27,6 +31,11 @@ class Tensors(Domain):
 
     def on_annotation(self, frame: Frame, node: ast.AnnAssign, value: Val) -> None:
         declared.check_assignment(frame, node, value)
+
+    def on_unpacking(self, frame: Frame, target: ast.Tuple | ast.List, value: Val) -> None:
+        is_shape = type(value) is tuple and len(value) == len(target.elts) and all(map(is_dim, value))
+        if is_shape and not any(isinstance(each, ast.Starred) for each in target.elts):
+            batches.confirm_batch(frame, value)
 
     def on_tuple_misuse(self, frame: Frame, items: tuple[Val, ...], use: Val) -> None:
         tuple_misuse.check_use(frame, items, use)
@@ -43,5 +52,6 @@ class Tensors(Domain):
         return tables.summarise(frame, entries)
 
     def assumptions(self, frame: Frame, fault: Fault) -> Iterable[Assumption]:
-        if misplacement.has_own_sizes(frame, fault) or windows.follows_from_a_doubtful_batch(frame, fault):
-            yield Assumption(Assumed.PLACEHOLDER)
+        yield from batches.assumed_of_rank(frame, fault)
+        if NO_COINCIDENCE in fault.assumes and frame.run.module and is_benchmark(frame.run.module):
+            yield _OTHER_INPUTS

@@ -101,3 +101,12 @@ _SPELLINGS |= {"long": "int64", "chalf": "complex32", "cfloat": "complex64", "cd
 
 LIBRARY.constants |= {f"torch.{name}": dtype for name, dtype in DTYPES.items()}
 LIBRARY.constants |= {f"torch.{spelling}": DTYPES[name] for spelling, name in _SPELLINGS.items()}
+
+CASTS = {"float": "float32", "double": "float64", "half": "float16", "bfloat16": "bfloat16", "bool": "bool"}
+CASTS |= {"long": "int64", "int": "int32", "short": "int16", "char": "int8", "byte": "uint8"}
+TYPED_CLASSES = {
+    f"torch.{device}{'BFloat16' if name == 'bfloat16' else name.title()}Tensor": DTYPES[dtype]
+    for name, dtype in CASTS.items()
+    for device in ("", "cuda.")
+}
+CASTS |= {"cfloat": "complex64", "cdouble": "complex128", "chalf": "complex32"}

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from kernelsight.interpreter.core.values import Val
 from kernelsight.sizes import Dim, Facts, Kind, Shape, Symbol, symbols_of, typical
 from kernelsight.tensors.axes import Dims, ranked
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor, numel
+
+CHANNELS_LAST_RANKS: dict[str | None, int] = {"torch.channels_last": 4, "torch.channels_last_3d": 5}
 
 
 class StrideSymbol(Symbol):
@@ -76,6 +79,30 @@ def view_of(base: Tensor, shape: Shape, strides: Dims | None, contiguous: bool |
     view.is_parameter, view.is_detached = base.is_parameter, base.is_detached
     view.axis_was_added = True
     return view
+
+
+def in_format(shape: Shape, dtype: DType, memory_format: Val) -> Tensor:
+    """A new tensor in a `torch.memory_format`."""
+    name, dims = getattr(memory_format, "name", None), ranked(shape)
+    if name == "torch.contiguous_format":
+        return Tensor(shape, dtype)
+    # With dims of size 1 both formats may fit, and then torch's operations differ in which they see.
+    if dims is not None and len(dims) == CHANNELS_LAST_RANKS.get(name) and 1 not in dims[1:]:
+        return channels_last(dims, dtype)
+    return Tensor(shape, dtype, contiguous=None)
+
+
+def channels_last(dims: Dims, dtype: DType) -> Tensor:
+    strides = dense_strides(dims, (0, *range(2, len(dims)), 1))
+    return Tensor(dims, dtype, contiguous=is_row_major(dims, strides), strides=strides)
+
+
+def is_channels_last(tensor: Tensor, facts: Facts) -> bool:
+    """True only if that is known, and no other format fits."""
+    dims = ranked(facts.shape(tensor.shape))
+    if dims is None or tensor.contiguous is not False or len(dims) < 4 or 1 in dims[1:]:
+        return False
+    return strides_of(tensor, facts) == channels_last(dims, tensor.dtype).strides
 
 
 def _has_odd_strides(tensor: Tensor) -> bool:

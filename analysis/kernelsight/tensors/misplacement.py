@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.signals import Fault
 from kernelsight.sizes import Dim, Kind, Rest, Shape, at_defaults, pretty
-from kernelsight.tensors.agreement import COINCIDENCE, Conflict, agree, conflict, is_vague, kinds_in
+from kernelsight.tensors.agreement import NO_COINCIDENCE, Conflict, agree, conflict, is_vague, kinds_in
 from kernelsight.tensors.axes import may_overlap, ranked
 
 # Smaller numbers count heads, coordinates and the like, and often turn up twice in one shape.
@@ -38,7 +37,7 @@ def require_placed(frame: Frame, shape: Shape, given: Dim, wanted: Dim, rule: st
         advice = "Merge the last two dims."
     else:
         return
-    fault = Conflict(given, wanted, "warning", COINCIDENCE).fault(rule, detail)
+    fault = Conflict(given, wanted, (NO_COINCIDENCE,)).fault(rule, detail)
     fault.advice = advice
     frame.report(fault)
 
@@ -73,7 +72,7 @@ def misaligned_batch(left: Shape, right: Shape) -> Conflict | None:
         return None  # A matrix of the input may well be square.
     if len(long) - len(short) > 1 and short != long[: len(short)] and isinstance(met, int):
         return None  # Shapes so far apart more likely come from a list that was taken for one tensor.
-    return Conflict(batch, met, "warning", COINCIDENCE)
+    return Conflict(batch, met, (NO_COINCIDENCE,))
 
 
 def misaligned_width(left: Shape, right: Shape) -> Conflict | None:
@@ -85,7 +84,7 @@ def misaligned_width(left: Shape, right: Shape) -> Conflict | None:
             and (dims := ranked((*vector, shape[-1])))
             and is_misplaced(shape, dims[1], dims[0])
         ):
-            return Conflict(dims[0], dims[1], "warning", COINCIDENCE)
+            return Conflict(dims[0], dims[1], (NO_COINCIDENCE,))
     return None
 
 
@@ -93,10 +92,4 @@ def unexpanded(size: Dim | Rest, other: Dim | Rest) -> Conflict | None:
     """A 1 that is joined to a free size, as if joining could broadcast."""
     if isinstance(size, Rest) or isinstance(other, Rest) or 1 not in (size, other):
         return None
-    return Conflict(size, other, "warning", COINCIDENCE) if is_free(size * other) else None
-
-
-def has_own_sizes(frame: Frame, fault: Fault) -> bool:
-    """A benchmark is made for its one input, and the run with those numbers tells whether they coincide."""
-    module = frame.run.module
-    return fault.detail.endswith(COINCIDENCE) and module is not None and "get_inputs" in module.bindings
+    return Conflict(size, other, (NO_COINCIDENCE,)) if is_free(size * other) else None

@@ -6,7 +6,7 @@ import ast
 
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.sizes import Rest, at_defaults, pretty
+from kernelsight.sizes import UNINTENDED, Rest, at_defaults, pretty
 from kernelsight.tensors.agreement import is_vague
 from kernelsight.tensors.tensor import Tensor
 
@@ -25,4 +25,4 @@ def warn_of_outer_product(frame: Frame, name: str, left: Tensor, right: Tensor) 
             continue
         n = pretty(size)
         detail = f"{name} of [{n}, 1] and [{n}] gives [{n}, {n}], every element against every other"
-        frame.report(Fault("accidental-outer-product", detail, "warning"))
+        frame.report(Fault("accidental-outer-product", detail, UNINTENDED))

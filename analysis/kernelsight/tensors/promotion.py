@@ -8,13 +8,15 @@ from functools import reduce
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Val
-from kernelsight.sizes import Size
+from kernelsight.sizes import Assumed, Assumption, Size
+from kernelsight.tensors.default_dtype import default_dtype
 from kernelsight.tensors.dtypes import BOOL, DTYPES, FLOAT32, INT64, DType
 from kernelsight.tensors.tensor import Tensor
 
 _LEVELS = {"bool": 0, "uint": 1, "int": 1, "float": 2, "complex": 3}
-_SCALARS = {bool: BOOL, int: INT64, Size: INT64, float: FLOAT32, complex: DTYPES["complex64"]}
+_SCALARS = {bool: BOOL, int: INT64, Size: INT64}
 FLOATING = _LEVELS["float"]
+_UNCONVERTED = Assumption(Assumed.TYPICAL, "that no caller changes their types")
 
 
 def level(dtype: DType) -> int:
@@ -26,7 +28,11 @@ def is_integral(dtype: DType) -> bool:
     return level(dtype) < FLOATING
 
 
-def scalar_dtype(value: Val) -> DType | None:
+def scalar_dtype(frame: Frame, value: Val) -> DType | None:
+    if type(value) is float:
+        return default_dtype(frame)
+    if type(value) is complex:
+        return as_complex(default_dtype(frame))
     return _SCALARS.get(type(value))
 
 
@@ -97,7 +103,7 @@ def result_type(frame: Frame, operands: Sequence[Val]) -> DType:
     for operand in operands:
         if isinstance(operand, Tensor):
             groups[not frame.facts.expand(operand.shape)].append(operand.dtype.resolved(frame))
-        elif dtype := scalar_dtype(operand):
+        elif dtype := scalar_dtype(frame, operand):
             groups[2].append(dtype)
         else:
             uncertain = True
@@ -114,17 +120,15 @@ def same_dtype(frame: Frame, what: str, left: Tensor, right: Tensor) -> DType:
     for whole, fractional in ((one, other), (other, one)):
         if whole.known and is_integral(whole) and not fractional.known and fractional.category == "float":
             detail = f"{what} needs operands of one type, but gets {whole.name} and a floating-point type"
-            raise Fault("dtype-mismatch", detail, "warning")
+            raise Fault("dtype-mismatch", detail, _UNCONVERTED)
     if not one.known or not other.known:
         return other if other.known and not right.is_parameter else one
     detail = f"{what} needs operands of one type, but gets {one.name} and {other.name}"
     if level(one) != level(other) or level(one) != FLOATING:
         raise Fault("dtype-mismatch", detail)
-    if frame.facts.known.get("autocast"):
-        return DType(None, "float")
     has_default_weights = (left.is_parameter and one is FLOAT32) or (right.is_parameter and other is FLOAT32)
     if 64 in (one.bits, other.bits) or not has_default_weights:
-        raise Fault("dtype-mismatch", detail, "warning")
+        raise Fault("dtype-mismatch", detail, _UNCONVERTED)
     # A model's weights may have been converted where we cannot see.
     return other if left.is_parameter else one
 

@@ -17,7 +17,10 @@ from kernelsight.interpreter.core.library import CO_VARKEYWORDS, LIBRARY, Operat
 from kernelsight.interpreter.core.signals import Fault, Undecided
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val
-from kernelsight.sizes import Rest
+from kernelsight.sizes import Assumed, Assumption, Grade, Rest, Size, grade
+from kernelsight.tensors.agreement import PLACEHOLDER
+from kernelsight.tensors.autocast.casts import CAST_OPERATIONS, cast_operands
+from kernelsight.tensors.autocast.regions import note_device
 from kernelsight.tensors.axes import UnknownShape, may_overlap
 from kernelsight.tensors.calls import Call
 from kernelsight.tensors.dtypes import DType
@@ -25,6 +28,7 @@ from kernelsight.tensors.tensor import Tensor
 
 Action = TypeVar("Action", bound=Callable[..., Val])
 _WHATEVER_THE_RANK = frozenset({"linear-mismatch", "dtype-mismatch", "tuple-as-tensor"})
+_ENDS_ARE_APART = Assumption(Assumed.HIGHER_RANK, "that the dims counted from either end are different ones")
 _NEVER_NEGATIVE = frozenset({"abs", "exp", "rand", "rand_like", "relu", "sigmoid", "softmax", "square"})
 _NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim", "x": "input"}
 
@@ -55,6 +59,12 @@ class TensorOperation(Operation):
         call = Call(frame, self.name)
         if self.in_place and positional:
             call.target = call.tensor(positional[0])
+        elif self.name in CAST_OPERATIONS and out is None and keywords.get("dtype") is None:
+            cast_operands(call, positional, keywords)
+        if self.name in ("cuda", "xpu"):
+            note_device(frame, self.name)
+        elif keywords.get("device") is not None:
+            note_device(frame, keywords["device"])
         changed = positional[0] if positional and (self.in_place or self.name == "setitem") else out
         if isinstance(changed, Tensor):
             changed.storage.contents.clear()
@@ -66,13 +76,8 @@ class TensorOperation(Operation):
         except UnknownShape:
             result = call.target or self._shapeless(call)
         except Fault as fault:
-            operands = [
-                item for value in positional for item in call.items(value) if isinstance(item, Tensor)
-            ]
-            shapes = [call.shape(each) for each in operands]
-            # An object's empty vector holds the place of a tensor that it is given later.
-            is_placeholder = (0,) in shapes and frame.run.subject is not None
-            if not is_placeholder and (fault.rule in _WHATEVER_THE_RANK or not any(map(may_overlap, shapes))):
+            _add_grounds(call, fault, [*positional, *keywords.values()])
+            if grade(fault.assumes) is not Grade.SILENT:
                 raise
             result = call.target or self._shapeless(call)
         if self.name in _NEVER_NEGATIVE and isinstance(result, Tensor):
@@ -97,6 +102,19 @@ class TensorOperation(Operation):
         result = Tensor((Rest(),), call.expected or first.dtype, contiguous=None)
         call.record((first,), (result,))
         return result
+
+
+def _add_grounds(call: Call, fault: Fault, arguments: Sequence[Val]) -> None:
+    """Give a fault the sizes of the operands, and what their shapes take for granted."""
+    items = [item for value in arguments for item in call.items(value)]
+    operands = [item.parts.get(Tensor) if isinstance(item, Opaque) else item for item in items]
+    fault.about += tuple(part for each in operands if isinstance(each, Tensor) for part in each.shape)
+    fault.about += tuple(item for item in items if isinstance(item, Size))
+    shapes = [call.shape(item) for item in items if isinstance(item, Tensor)]
+    if (0,) in shapes and call.frame.run.subject is not None:
+        fault.assumes += (PLACEHOLDER,)  # An object's empty vector waits for a tensor that it is given later.
+    if fault.rule not in _WHATEVER_THE_RANK and any(map(may_overlap, shapes)):
+        fault.assumes += (_ENDS_ARE_APART,)
 
 
 def full_names(name: str) -> tuple[str, ...]:

@@ -20,12 +20,11 @@ _KEEPS_SHAPE = Assumption(Assumed.TYPICAL, "that the activation keeps the shape"
 class SomeActivation(Opaque):
     """An unknown callable that keeps the shape of the one tensor that it is given."""
 
-    __slots__ = ("is_certain",)
+    __slots__ = ("assumes",)
 
-    def __init__(self, is_certain: bool) -> None:
+    def __init__(self, assumes: tuple[Assumption, ...]) -> None:
         super().__init__()
-        self.is_certain = is_certain
-        """False if some entries of the table could not be followed."""
+        self.assumes = assumes
 
     def call(self, frame: Frame, arguments: Arguments) -> Val:
         if len(arguments.positional) != 1 or arguments.keywords or arguments.open:
@@ -33,7 +32,7 @@ class SomeActivation(Opaque):
         given = frame.force(arguments.positional[0])
         if not isinstance(given, Tensor):
             return NotImplemented
-        if not self.is_certain and not frame.presume(_KEEPS_SHAPE):
+        if not all(map(frame.presume, self.assumes)):
             return NotImplemented
         frame.uncosted("an activation chosen by name", "custom")
         return Tensor(given.shape, given.dtype, contiguous=given.contiguous or None)
@@ -55,4 +54,4 @@ def summarise(frame: Frame, entries: Sequence[Callable[[Frame], Val]]) -> Val:
             return NotImplemented
         if unfollowed > (1 - LEAST_SHARE) * len(entries):
             return NotImplemented
-    return SomeActivation(is_certain=not unfollowed)
+    return SomeActivation((_KEEPS_SHAPE,) if unfollowed else ())

@@ -13,6 +13,7 @@ from kernelsight.interpreter.objects.sequences import forced_items, has_gap, wit
 from kernelsight.sizes import Dim, Rest, Shape, fresh
 from kernelsight.tensors.agreement import learn_width
 from kernelsight.tensors.calls import require_whole
+from kernelsight.tensors.default_dtype import default_dtype
 from kernelsight.tensors.dtypes import FLOAT32, DType
 from kernelsight.tensors.nn.functional.windows import is_one_number
 from kernelsight.tensors.tensor import Tensor, unknown_tensor
@@ -34,13 +35,14 @@ def parameter_like(source: Tensor, dtype: DType, requires_grad: bool = True) -> 
     return tensor
 
 
-def default_dtype(frame: Frame) -> DType:
+def _as_converted(frame: Frame, dtype: DType) -> DType:
     """A class that is analysed on its own may be converted by whoever builds it, as with `.half()`."""
     subject = frame.run.subject
-    if not isinstance(subject, Instance):
-        return FLOAT32
-    dtype: DType = subject.unknown.parts.setdefault(DType, DType("parameters.dtype", "float"))
-    return dtype
+    is_default = dtype is FLOAT32 or dtype is default_dtype(frame)
+    if not isinstance(subject, Instance) or not is_default:
+        return dtype
+    converted: DType = subject.unknown.parts.setdefault(DType, DType("parameters.dtype", "float"))
+    return converted
 
 
 def _size(frame: Frame, value: Val) -> Dim:
@@ -57,7 +59,7 @@ def _shape(frame: Frame, sizes: Val) -> Shape:
 @LIBRARY.function("torch._kernelsight.buffer")
 def new_buffer(frame: Frame, sizes: Val, dtype: Val = None) -> Tensor:
     if not isinstance(dtype, DType):
-        dtype = default_dtype(frame) if dtype is None else DType(None, "float")
+        dtype = _as_converted(frame, default_dtype(frame)) if dtype is None else DType(None, "float")
     return Tensor(_shape(frame, sizes), dtype)
 
 
@@ -75,7 +77,7 @@ def as_parameter(frame: Frame, data: Val = None, requires_grad: Val = True) -> T
     if data is None:
         return new_parameter(frame, (0,))
     source = data if isinstance(data, Tensor) else unknown_tensor()
-    dtype = default_dtype(frame) if source.dtype is FLOAT32 else source.dtype
+    dtype = _as_converted(frame, source.dtype)
     return parameter_like(source, dtype, requires_grad is not False)
 
 
@@ -83,9 +85,9 @@ def as_parameter(frame: Frame, data: Val = None, requires_grad: Val = True) -> T
 def as_buffer(frame: Frame, data: Val = None, *, persistent: Val = True) -> Val:
     if isinstance(data, Tensor):
         data.escape(frame)  # A checkpoint may load other items.
-    if not isinstance(data, Tensor) or data.dtype is not FLOAT32:
+    if not isinstance(data, Tensor) or (dtype := _as_converted(frame, data.dtype)) is data.dtype:
         return data
-    return Tensor(data.shape, default_dtype(frame), contiguous=data.contiguous, strides=data.strides)
+    return Tensor(data.shape, dtype, contiguous=data.contiguous, strides=data.strides)
 
 
 def _unchanged(frame: Frame, arguments: Arguments) -> Val:

@@ -15,8 +15,8 @@ from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.objects.sequences import Items
 from kernelsight.interpreter.syntax.loops import Cycle
 from kernelsight.sizes import Kind, fresh
-from kernelsight.tensors.conventions import is_dtype_name
 from kernelsight.tensors.dtypes import DType
+from kernelsight.tensors.nn.conversion import AnyParameter, convert
 from kernelsight.tensors.nn.parameters import parameter_like
 from kernelsight.tensors.tensor import Tensor, unknown_tensor
 
@@ -164,8 +164,8 @@ def _own_parameters(frame: Frame, module: Instance) -> Iterator[tuple[Val, Tenso
 def _any_parameters(frame: Frame, module: Val) -> Repeat:
     """Any number of tensors: code that goes through them sets flags, or asks for a dtype or a device."""
     dtypes = {own.dtype for each in _instances(frame, module) for _, own in _own_parameters(frame, each)}
-    element = parameter_like(unknown_tensor(), dtypes.pop() if len(dtypes) == 1 else DType(None))
-    return Repeat(element, fresh(low=0))
+    dtype = dtypes.pop() if len(dtypes) == 1 else DType(None)
+    return Repeat(AnyParameter(_instances(frame, module), dtype), fresh(low=0))
 
 
 def _named_parameters(frame: Frame, module: Val) -> list[tuple[Val, Val]]:
@@ -217,38 +217,8 @@ LIBRARY.constants["torch._kernelsight.MODE"] = Mode()
 
 
 @LIBRARY.function("torch._kernelsight.convert")
-def convert(frame: Frame, module: Val, *targets: Val) -> None:
-    """Give the floating-point tensors of a module the dtype among `targets`, which may also hold devices."""
-    dtypes = [each.dtype if isinstance(each, Tensor) else each for each in targets]
-    dtype = next((each for each in dtypes if isinstance(each, DType)), None)
-    if dtype is None and any(isinstance(each, Opaque) and is_dtype_name(each.name) for each in targets):
-        dtype = DType(None, "float")
-    if dtype is None:
-        return
-    converted: dict[int, Tensor] = {}
-
-    def change(value: Val) -> Val:
-        if type(value) is Choice:
-            return Choice(value.condition, change(value.then), change(value.otherwise), value.merger)
-        if isinstance(value, Repeat) and isinstance(value.element, Tensor):
-            return Repeat(change(value.element), value.count)
-        if not isinstance(value, Tensor) or value.dtype.category not in ("float", None):
-            return value
-        if id(value) not in converted:
-            twin = type(value)(value.shape, dtype, contiguous=value.contiguous, strides=value.strides)
-            twin.is_parameter, twin.storage.requires_grad = value.is_parameter, value.storage.requires_grad
-            converted[id(value)] = twin
-        return converted[id(value)]
-
-    for instance in _instances(frame, module):
-        for name, value in list(instance.attributes.items()):
-            if isinstance(value, List) and str(name).startswith("_"):
-                value.replace(frame, tuple(map(change, value.items(frame))))
-            elif isinstance(value, Dict) and str(name).startswith("_"):
-                for key, item in value.entries(frame.facts):
-                    frame.write(value.cells, key, change(item))
-            elif (changed := change(value)) is not value:
-                frame.write(instance.attributes, name, changed)
+def convert_module(frame: Frame, module: Val, *targets: Val, memory_format: Val = None) -> None:
+    convert(frame, _instances(frame, module), targets, memory_format)
 
 
 @LIBRARY.function("torch._kernelsight.is_mapping")

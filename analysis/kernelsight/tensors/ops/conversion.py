@@ -9,23 +9,15 @@ from kernelsight.interpreter.core.library import External
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.sizes import Rest, Shape
+from kernelsight.tensors.autocast.regions import note_device
 from kernelsight.tensors.axes import UnknownShape
 from kernelsight.tensors.broadcasting import broadcast_into
 from kernelsight.tensors.calls import Call
 from kernelsight.tensors.conventions import is_device_name
-from kernelsight.tensors.dtypes import DTYPES, DType
-from kernelsight.tensors.layout import laid_out_like
+from kernelsight.tensors.dtypes import CASTS, DTYPES, TYPED_CLASSES, DType
+from kernelsight.tensors.layout import in_format, laid_out_like
 from kernelsight.tensors.registration import operation
 from kernelsight.tensors.tensor import Tensor
-
-_CASTS = {"float": "float32", "double": "float64", "half": "float16", "bfloat16": "bfloat16", "bool": "bool"}
-_CASTS |= {"long": "int64", "int": "int32", "short": "int16", "char": "int8", "byte": "uint8"}
-TYPED_CLASSES = {
-    f"torch.{device}{'BFloat16' if name == 'bfloat16' else name.title()}Tensor": DTYPES[dtype]
-    for name, dtype in _CASTS.items()
-    for device in ("", "cuda.")
-}
-_CASTS |= {"cfloat": "complex64", "cdouble": "complex128", "chalf": "complex32"}
 
 
 def _copy(call: Call, tensor: Tensor, dtype: DType, memory_format: Val = None) -> Tensor:
@@ -33,7 +25,7 @@ def _copy(call: Call, tensor: Tensor, dtype: DType, memory_format: Val = None) -
     if layout == "torch.preserve_format":
         result = laid_out_like(call.frame.facts, call.shape(tensor), dtype, (tensor,))
     else:
-        result = Tensor(tensor.shape, dtype, contiguous=layout == "torch.contiguous_format" or None)
+        result = in_format(call.shape(tensor), dtype, memory_format)
     result.axis_was_added = tensor.axis_was_added
     call.record((tensor,), (result,))
     return result
@@ -50,9 +42,9 @@ def _cast(call: Call, tensor: Tensor, dtype: DType, memory_format: Val = None) -
     return result
 
 
-@operation(*(f"Tensor.{name}" for name in _CASTS))
+@operation(*(f"Tensor.{name}" for name in CASTS))
 def cast(call: Call, input: Val, *, memory_format: Val = None) -> Tensor:
-    return _cast(call, call.tensor(input), DTYPES[_CASTS[call.name]], memory_format)
+    return _cast(call, call.tensor(input), DTYPES[CASTS[call.name]], memory_format)
 
 
 @operation("Tensor.to")
@@ -67,6 +59,8 @@ def to(
             isinstance(value, Opaque | External) and dtype is None and not _is_device(value)
         ):
             dtype = value
+        else:
+            note_device(call.frame, value)
     own = call.dtype(dtype, tensor.dtype.resolved(call.frame))
     if options.get("copy") is True:
         return _copy(call, tensor, own, memory_format)
@@ -113,8 +107,9 @@ def contiguous(call: Call, input: Val, memory_format: Val = None) -> Tensor:
 
 @operation("conj resolve_conj resolve_neg positive Tensor.__pos__ Tensor.cpu Tensor.cuda")
 @operation("Tensor.xpu Tensor.pin_memory Tensor.share_memory_ Tensor.as_subclass")
-def unchanged(call: Call, input: Val, *_: Val, **options: Val) -> Tensor:
-    return call.tensor(input)
+def unchanged(call: Call, input: Val, *_: Val, memory_format: Val = None, **options: Val) -> Tensor:
+    tensor = call.tensor(input)
+    return tensor if memory_format is None else _cast(call, tensor, tensor.dtype, memory_format)
 
 
 @operation("Tensor.backward Tensor.retain_grad Tensor.record_stream Tensor.register_hook")
@@ -170,5 +165,8 @@ def replace_contents(call: Call, input: Val, *given: Val, **_: Val) -> Tensor:
     tensor = call.tensor(input)
     source = given[0] if len(given) == 1 and isinstance(given[0], Tensor) else None
     if call.name == "set" and (source is None or source.dtype is not tensor.dtype):
+        # Other paths and entries see this tensor too, so only this path learns the new type.
         tensor.dtype = DType(None)
+        if source and (dtype := source.dtype.resolved(call.frame)).known:
+            call.frame.run.facts = call.frame.facts.knowing(tensor.dtype, dtype)
     return become(call, tensor, Tensor(call.sizes(*given), tensor.dtype) if call.name == "resize" else source)

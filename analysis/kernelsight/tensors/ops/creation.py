@@ -12,10 +12,10 @@ from kernelsight.sizes import Dim, Gap, Kind, Rest, Shape, Size, cdiv, fresh, is
 from kernelsight.tensors.axes import ranked
 from kernelsight.tensors.broadcasting import broadcast
 from kernelsight.tensors.calls import Call, is_one_size, is_sequence
-from kernelsight.tensors.dtypes import FLOAT32, INT64, DType
+from kernelsight.tensors.default_dtype import default_dtype
+from kernelsight.tensors.dtypes import INT64, TYPED_CLASSES, DType
 from kernelsight.tensors.foreign.numpy_sizes import Array, element_type
-from kernelsight.tensors.layout import is_row_major, laid_out_like
-from kernelsight.tensors.ops.conversion import TYPED_CLASSES
+from kernelsight.tensors.layout import in_format, is_row_major, laid_out_like
 from kernelsight.tensors.promotion import promote, scalar_dtype
 from kernelsight.tensors.registration import operation
 from kernelsight.tensors.tensor import Tensor
@@ -36,14 +36,15 @@ def _shape(call: Call, sizes: tuple[Val, ...], size: Val) -> Shape:
     return call.sizes(*sizes) if size is None else call.sizes(size)
 
 
-def _type_of(value: Val) -> DType:
-    return value.dtype if isinstance(value, Tensor) else scalar_dtype(value) or DType(None)
+def _type_of(call: Call, value: Val) -> DType:
+    return value.dtype if isinstance(value, Tensor) else scalar_dtype(call.frame, value) or DType(None)
 
 
 @operation("torch.empty torch.zeros torch.ones torch.rand torch.randn")
 def filled(call: Call, *sizes: Val, size: Val = None, dtype: Val = None, **options: Val) -> Tensor:
-    contiguous = None if "memory_format" in options else True
-    return _made(call, Tensor(_shape(call, sizes, size), call.dtype(dtype, FLOAT32), contiguous=contiguous))
+    shape, own = _shape(call, sizes, size), call.dtype(dtype, default_dtype(call.frame))
+    layout = options.get("memory_format")
+    return _made(call, Tensor(shape, own) if layout is None else in_format(shape, own, layout))
 
 
 @operation("Tensor.new_empty Tensor.new_zeros Tensor.new_ones")
@@ -53,7 +54,7 @@ def new_filled(call: Call, input: Val, *sizes: Val, size: Val = None, dtype: Val
 
 @operation("torch.full")
 def full(call: Call, size: Val, fill_value: Val, *, dtype: Val = None, **_: Val) -> Tensor:
-    own = DType(None) if isinstance(fill_value, Tensor) else _type_of(fill_value)
+    own = DType(None) if isinstance(fill_value, Tensor) else _type_of(call, fill_value)
     return _made(call, Tensor(call.sizes(size), call.dtype(dtype, own)))
 
 
@@ -78,7 +79,7 @@ def like(
 @operation("torch.empty_strided")
 def empty_strided(call: Call, size: Val, stride: Val, *, dtype: Val = None, **_: Val) -> Tensor:
     shape, strides = ranked(call.sizes(size)), ranked(call.sizes(stride))
-    tensor = Tensor(call.sizes(size), call.dtype(dtype, FLOAT32), contiguous=None)
+    tensor = Tensor(call.sizes(size), call.dtype(dtype, default_dtype(call.frame)), contiguous=None)
     if shape is not None and strides is not None and len(shape) == len(strides):
         tensor.strides, tensor.contiguous = strides, is_row_major(shape, strides)
     return _made(call, tensor)
@@ -106,7 +107,7 @@ def normal(
     call: Call, mean: Val = 0.0, std: Val = 1.0, size: Val = None, *, dtype: Val = None, **_: Val
 ) -> Tensor:
     if size is not None:
-        return _made(call, Tensor(call.sizes(size), call.dtype(dtype, FLOAT32)))
+        return _made(call, Tensor(call.sizes(size), call.dtype(dtype, default_dtype(call.frame))))
     tensors = [value for value in (mean, std) if isinstance(value, Tensor)]
     if not tensors or isinstance(mean, Opaque) or isinstance(std, Opaque):
         raise Undecided
@@ -116,20 +117,23 @@ def normal(
 @operation("torch.eye")
 def eye(call: Call, n: Val, m: Val = None, *, dtype: Val = None, **_: Val) -> Tensor:
     rows = call.size(n)
-    return _made(call, Tensor((rows, rows if m is None else call.size(m)), call.dtype(dtype, FLOAT32)))
+    return _made(
+        call,
+        Tensor((rows, rows if m is None else call.size(m)), call.dtype(dtype, default_dtype(call.frame))),
+    )
 
 
 @operation("torch.linspace torch.logspace")
 def spaced(
     call: Call, start: Val, end: Val, steps: Val, base: Val = 10, *, dtype: Val = None, **_: Val
 ) -> Tensor:
-    return _made(call, Tensor((call.size(steps),), call.dtype(dtype, FLOAT32)))
+    return _made(call, Tensor((call.size(steps),), call.dtype(dtype, default_dtype(call.frame))))
 
 
 @operation("torch.hann_window torch.hamming_window torch.blackman_window torch.bartlett_window")
 @operation("torch.kaiser_window")
 def window(call: Call, window_length: Val, *_: Val, dtype: Val = None, **options: Val) -> Tensor:
-    return _made(call, Tensor((call.size(window_length),), call.dtype(dtype, FLOAT32)))
+    return _made(call, Tensor((call.size(window_length),), call.dtype(dtype, default_dtype(call.frame))))
 
 
 @operation("torch.tril_indices torch.triu_indices")
@@ -149,7 +153,7 @@ def arange(
     call: Call, start: Val = 0, end: Val = None, step: Val = 1, *, dtype: Val = None, **_: Val
 ) -> Tensor:
     limits = (0, start, step) if end is None else (start, end, step)
-    own = FLOAT32 if any(type(limit) is float for limit in limits) else INT64
+    own = default_dtype(call.frame) if any(type(limit) is float for limit in limits) else INT64
     if own is INT64 and not all(map(_is_integer, limits)):
         own = DType(None)
     return _made(call, Tensor((_steps(call, *limits),), call.dtype(dtype, own)))
@@ -177,11 +181,11 @@ def _literal(call: Call, data: Val, depth: int = 0) -> tuple[Shape, DType]:
     if isinstance(data, Tensor):
         return (call.shape(data) if not depth else ()), data.dtype
     if not is_sequence(data):
-        is_number = scalar_dtype(data) or (isinstance(data, Opaque) and data.scalar)
-        return () if is_number else (Rest(),), _type_of(data)
+        is_number = scalar_dtype(call.frame, data) or (isinstance(data, Opaque) and data.scalar)
+        return () if is_number else (Rest(),), _type_of(call, data)
     items = call.items(data)
     if not items:
-        return (0,), FLOAT32
+        return (0,), default_dtype(call.frame)
     elements = [
         item.element if isinstance(item, Repeat) else 1 if isinstance(item, Gap) else item for item in items
     ]
@@ -196,7 +200,7 @@ def _literal(call: Call, data: Val, depth: int = 0) -> tuple[Shape, DType]:
 @operation("torch.tensor torch.as_tensor torch.asarray torch.scalar_tensor")
 def literal(call: Call, data: Val, dtype: Val = None, device: Val = None, **_: Val) -> Tensor:
     shape, own = _literal(call, data)
-    own = call.dtype(dtype, FLOAT32 if call.name == "scalar_tensor" else own)
+    own = call.dtype(dtype, default_dtype(call.frame) if call.name == "scalar_tensor" else own)
     if isinstance(data, Tensor) and call.name != "tensor" and own is data.dtype:
         return data
     is_literal = not isinstance(data, Tensor | Opaque)
@@ -222,7 +226,7 @@ def _legacy(call: Call, given: tuple[Val, ...], dtype: DType) -> Tensor:
 
 @operation("torch.Tensor", *TYPED_CLASSES)
 def typed(call: Call, *given: Val, device: Val = None) -> Tensor:
-    return _legacy(call, given, TYPED_CLASSES.get(f"torch.{call.name}", FLOAT32))
+    return _legacy(call, given, TYPED_CLASSES.get(f"torch.{call.name}", default_dtype(call.frame)))
 
 
 @operation("Tensor.new")

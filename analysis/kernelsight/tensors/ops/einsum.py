@@ -10,7 +10,7 @@ from kernelsight.interpreter.core.signals import Fault, Undecided
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.sequences import expose, has_gap
 from kernelsight.sizes import Dim, Shape, product
-from kernelsight.tensors.agreement import COINCIDENCE, Conflict, better
+from kernelsight.tensors.agreement import NO_COINCIDENCE, Conflict, better
 from kernelsight.tensors.axes import Dims, UnknownShape, all_dims, with_rank
 from kernelsight.tensors.broadcasting import broadcast, stretch_conflict
 from kernelsight.tensors.calls import Call
@@ -51,7 +51,7 @@ def _bind(call: Call, sizes: dict[str, Dim], label: str, size: Dim, equation: st
             and known in shape
             and (is_misplaced(shape, size, known) or is_misplaced(shape, known, size))
         ):
-            found = Conflict(known, size, "warning", COINCIDENCE)
+            found = Conflict(known, size, (NO_COINCIDENCE,))
         if found:
             raise found.fault(RULE, f"einsum {equation!r} has two sizes for the label {label!r}")
         sizes[label] = better(known, size)

@@ -13,7 +13,8 @@ from kernelsight.sizes import Kind, Rest
 from kernelsight.tensors.axes import ranked
 from kernelsight.tensors.broadcasting import broadcast, broadcast_into
 from kernelsight.tensors.calls import Call
-from kernelsight.tensors.dtypes import BOOL, INT64, DType
+from kernelsight.tensors.default_dtype import default_dtype
+from kernelsight.tensors.dtypes import BOOL, FLOAT32, INT64, DType
 from kernelsight.tensors.layout import laid_out_like
 from kernelsight.tensors.outer_products import warn_of_outer_product
 from kernelsight.tensors.promotion import (
@@ -42,7 +43,7 @@ def _operand(call: Call, value: Val) -> Val:
         return value if is_number else tensor_behind(value)
     if isinstance(value, Condition):
         return True
-    return value if scalar_dtype(value) or isinstance(value, External) else call.tensor(value)
+    return value if scalar_dtype(call.frame, value) or isinstance(value, External) else call.tensor(value)
 
 
 def _sizes_a_tensor(call: Call, value: Opaque) -> bool:
@@ -59,7 +60,11 @@ def pointwise(
     if not tensors:
         tensors = [call.tensor(values[0])]
         operands[0] = tensors[0]
-    call.expected = dtype = typing(result_type(frame, operands[typed]))
+    promoted = result_type(frame, operands[typed])
+    dtype = typing(promoted)
+    if dtype is FLOAT32 and is_integral(promoted):
+        dtype = default_dtype(frame)
+    call.expected = dtype
     if result := call.target:
         for tensor in tensors:
             broadcast_into(frame, tensor.shape, result.shape, f"{call.name} in place")

@@ -11,7 +11,8 @@ from kernelsight.interpreter.core.signals import Undecided
 from kernelsight.interpreter.core.truth import truth_of
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val, Value
-from kernelsight.tensors.dtypes import FLOAT32, DType
+from kernelsight.tensors.default_dtype import default_dtype
+from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.promotion import promote, result_type
 from kernelsight.tensors.tensor import Tensor
 
@@ -55,29 +56,6 @@ def device(frame: Frame, *_: Val, **options: Val) -> Device:
     return DEVICE
 
 
-class Autocast(Value):
-    """A context manager that is also a decorator."""
-
-    __slots__ = ("enabled",)
-
-    def __init__(self, enabled: bool) -> None:
-        self.enabled = enabled
-
-    def call(self, frame: Frame, arguments: Arguments) -> Val:
-        return arguments.positional[0] if arguments.positional else NotImplemented
-
-    def enter(self, frame: Frame) -> Val:
-        # What was computed under autocast keeps its lower precision afterwards, so this is never undone.
-        if self.enabled:
-            frame.run.facts = frame.facts.knowing("autocast", True)
-        return None
-
-
-@LIBRARY.function("torch.autocast", "torch.amp.autocast", "torch.cuda.amp.autocast", "torch.cpu.amp.autocast")
-def autocast(frame: Frame, *_: Val, enabled: Val = True, **options: Val) -> Autocast:
-    return Autocast(enabled is not False)
-
-
 @LIBRARY.function(
     "torch.jit.is_scripting",
     "torch.jit.is_tracing",
@@ -91,11 +69,6 @@ def is_exporting(frame: Frame) -> bool:
 
 LIBRARY.function("torch.is_grad_enabled")(lambda frame: unknown_truth("gradients are enabled"))
 LIBRARY.function("torch._dynamo.mark_static_address")(lambda frame, t, guard=True: None)
-
-
-@LIBRARY.function("torch.get_default_dtype")
-def default_dtype(frame: Frame) -> DType:
-    return FLOAT32
 
 
 class Limits(Value):
@@ -113,8 +86,8 @@ class Limits(Value):
 
 
 @LIBRARY.function("torch.finfo", "torch.iinfo")
-def limits(frame: Frame, type: Val = FLOAT32) -> Limits:
-    return Limits(type)
+def limits(frame: Frame, type: Val = None) -> Limits:
+    return Limits(default_dtype(frame) if type is None else type)
 
 
 @LIBRARY.function("torch.is_tensor")

@@ -10,27 +10,19 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val, Value
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.tensors.calls import Call
+from kernelsight.tensors.modes import Mode
 from kernelsight.tensors.registration import operation
 from kernelsight.tensors.tensor import PROPERTIES, Tensor
 
 
-class GradientMode(Value):
-    """A context manager that is also a decorator. It marks the work that is done inside it."""
+class GradientMode(Mode):
+    """It marks the work that is done inside it."""
 
     __slots__ = ("_starts", "enabled")
 
     def __init__(self, enabled: bool | None) -> None:
         self.enabled = enabled
         self._starts: list[int] = []
-
-    def call(self, frame: Frame, arguments: Arguments) -> Val:
-        if not arguments.positional:
-            return NotImplemented
-        decorated = arguments.positional[0]
-        if isinstance(decorated, Function):
-            decorated = copy(decorated)
-            decorated.manager = self
-        return decorated
 
     def enter(self, frame: Frame) -> Val:
         self._starts.append(len(frame.run.trace))

@@ -12,10 +12,11 @@ from kernelsight.tensors.agreement import agree
 from kernelsight.tensors.axes import UnknownShape, replaced, size_at
 from kernelsight.tensors.broadcasting import broadcast
 from kernelsight.tensors.calls import Call
+from kernelsight.tensors.default_dtype import default_dtype
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.fields import Fields
 from kernelsight.tensors.ops.products import RULE
-from kernelsight.tensors.promotion import accumulating, as_complex, floating, real
+from kernelsight.tensors.promotion import accumulating, as_complex, is_integral, real
 from kernelsight.tensors.registration import operation
 from kernelsight.tensors.tensor import Tensor, numel
 
@@ -152,7 +153,9 @@ def _fourier_flops(call: Call, signal: Shape, axes: list[int]) -> Dim:
 
 
 def _transformed(call: Call, tensor: Tensor, sizes: tuple[Val, ...], dims: tuple[Val, ...]) -> Tensor:
-    dtype = floating(tensor.dtype.resolved(call.frame))
+    dtype = tensor.dtype.resolved(call.frame)
+    if is_integral(dtype):
+        dtype = default_dtype(call.frame)
     call.expected = dtype = real(as_complex(dtype)) if call.name.startswith("ir") else as_complex(dtype)
     if call.name.startswith("ir") and not dtype.known:
         call.expected = dtype = DType(None, "float")

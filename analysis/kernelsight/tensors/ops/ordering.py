@@ -45,8 +45,8 @@ def top(call: Call, input: Val, k: Val, dim: Val = -1, largest: Val = True, sort
         detail = f"topk takes {pretty(count)} of only {pretty(size)} elements"
         if isinstance(excess, int):
             raise Fault("index-out-of-range", detail)
-        if at_defaults_here(call.frame, excess):
-            raise Fault("index-out-of-range", detail + with_defaults(excess), "warning")
+        if at_defaults_here(call.frame):
+            raise Fault("index-out-of-range", detail, with_defaults(excess))
     return _with_places(call, tensor, shape and replaced(shape, index, count))
 
 

@@ -10,10 +10,11 @@ from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.sizes import Rest, Shape, fresh, maximum
 from kernelsight.tensors.axes import UnknownShape, all_dims, replaced, size_at
 from kernelsight.tensors.calls import Call
+from kernelsight.tensors.default_dtype import default_dtype
 from kernelsight.tensors.dtypes import BOOL, INT64, DType
 from kernelsight.tensors.fields import Fields
 from kernelsight.tensors.ops.elementwise import pointwise
-from kernelsight.tensors.promotion import accumulating, floating, is_integral, real
+from kernelsight.tensors.promotion import accumulating, is_integral, real
 from kernelsight.tensors.registration import operation
 from kernelsight.tensors.tensor import Tensor, numel
 
@@ -99,7 +100,9 @@ def simple(call: Call, input: Val, dim: Val = None, keepdim: Val = False) -> Ten
         if dim is not None and not call.items(dim):
             return call.result(tensor.shape, dtype, tensor)
     elif call.name == "logsumexp":
-        return reduce(call, tensor, dim, keepdim, floating(dtype), flops=4)[0]
+        return reduce(
+            call, tensor, dim, keepdim, default_dtype(call.frame) if is_integral(dtype) else dtype, flops=4
+        )[0]
     elif call.name not in ("amax", "amin"):
         dtype = INT64
     return reduce(call, tensor, dim, keepdim, dtype)[0]

@@ -11,6 +11,8 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.sizes import (
     Apply,
+    Assumed,
+    Assumption,
     Dim,
     Kind,
     Rest,
@@ -29,7 +31,7 @@ from kernelsight.sizes import (
 )
 from kernelsight.sizes.polynomial import terms_of
 from kernelsight.tensors.agreement import (
-    COINCIDENCE,
+    NO_COINCIDENCE,
     at_defaults_here,
     conflict,
     is_vague,
@@ -39,6 +41,7 @@ from kernelsight.tensors.agreement import (
 )
 from kernelsight.tensors.axes import Dims, UnknownShape, all_dims, ranked, replaced, size_at
 from kernelsight.tensors.calls import Call, is_sequence
+from kernelsight.tensors.conventions import is_dtype_name
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.layout import are_known, strides_of, view_of
 from kernelsight.tensors.ops.conversion import become, contiguous, forgetting_on_failure
@@ -47,6 +50,7 @@ from kernelsight.tensors.tensor import Tensor, numel
 from kernelsight.tensors.viewability import NeedsCopy, view_strides
 
 RULE = "reshape-mismatch"
+_NONE_IS_ONE = Assumption(Assumed.DISTINCT, "that none of those sizes is 1")
 
 
 def _cancelled(left: Dim, right: Dim) -> tuple[Dim, Dim]:
@@ -70,8 +74,8 @@ def divided(frame: Frame, total: Dim, part: Dim, rule: str, detail: str) -> Dim:
         problem = f"{detail}: {pretty(total)} is not a multiple of {pretty(part)}"
         if isinstance(remainder, int):
             raise Fault(rule, problem)
-        if at_defaults_here(frame, remainder):
-            raise Fault(rule, problem + with_defaults(remainder), "warning")
+        if at_defaults_here(frame):
+            raise Fault(rule, problem, with_defaults(remainder))
     elif isinstance(remainder, Size) and isinstance(remainder.atom, Apply):
         frame.run.facts = frame.facts.with_equal(remainder, 0)
     return frame.facts.dim(floordiv(total, part))
@@ -101,9 +105,7 @@ def completed(frame: Frame, old: Shape, new: Shape, detail: str) -> Shape:
             wanted = whole
         if new[0] == -1 and _cuts_across_samples(old, new):
             sample = pretty(numel(old[1:]))
-            raise Fault(
-                RULE, f"{detail}: samples of {sample} elements fill no whole rows{COINCIDENCE}", "warning"
-            )
+            raise Fault(RULE, f"{detail}: samples of {sample} elements fill no whole rows", NO_COINCIDENCE)
         return replaced(new, new.index(-1), divided(frame, total, wanted, RULE, detail))
     if (wanted == 0 and kinds_in(total)) or any(_may_be_negative(part) for part in after):
         return new
@@ -143,7 +145,7 @@ def _report_copy(frame: Frame, old: Dims, strides: Dims, new: Dims) -> None:
         return
     detail = f"view cannot show {show_shape(old)} with strides {show_shape(strides)} as {show_shape(new)}"
     if kinds_in(*old):
-        frame.report(Fault("view-not-contiguous", f"{detail}, unless one of those sizes is 1", "warning"))
+        frame.report(Fault("view-not-contiguous", detail, _NONE_IS_ONE))
     else:
         frame.report(Fault("view-not-contiguous", detail))
 
@@ -183,7 +185,7 @@ def reshape(
     given = sizes or tuple(value for value in (shape, size, dtype) if value is not None)
     if len(given) == 1 and call.name == "view":
         only = given[0]
-        if isinstance(only, DType) or (isinstance(only, Opaque) and "type" in (only.name or "")):
+        if isinstance(only, DType) or (isinstance(only, Opaque) and is_dtype_name(only.name)):
             return _reinterpreted(call, tensor, call.dtype(only, tensor.dtype))
         if isinstance(only, External) or (isinstance(only, Opaque) and not only.name):
             return Tensor((Rest(),), DType(None), contiguous=None, storage=tensor.storage)

@@ -19,7 +19,7 @@ from kernelsight.sizes import (
     is_dim,
     mod,
 )
-from kernelsight.tensors.agreement import agree, is_switched_off
+from kernelsight.tensors.agreement import agree, switched_off
 from kernelsight.tensors.axes import UnknownShape, ranked, size_at
 from kernelsight.tensors.calls import Call, is_sequence
 from kernelsight.tensors.layout import view_of
@@ -95,7 +95,7 @@ def split(
 def chunk(call: Call, input: Val, chunks: Val, dim: Val = 0) -> Pieces:
     cut, count = Cut(call, input, dim), call.size(chunks)
     if isinstance(count, int) and count <= 0:
-        if is_switched_off(call.frame, count):
+        if switched_off(call.frame, count):
             raise Undecided
         raise Fault("split-mismatch", f"chunk needs a positive number of pieces, but gets {count}")
     if isinstance(count, int) and isinstance(cut.size, int) and cut.size:

@@ -7,10 +7,11 @@ from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import as_dim
 from kernelsight.interpreter.core.values import Val
-from kernelsight.sizes import Dim, Kind, Rest, at_defaults, floordiv, fresh, mod, pretty, product
+from kernelsight.sizes import Dim, Kind, Rest, Shape, at_defaults, floordiv, fresh, mod, pretty, product
 from kernelsight.tensors.agreement import agree, at_defaults_here, with_defaults
 from kernelsight.tensors.axes import Dims, UnknownShape, ranked
 from kernelsight.tensors.calls import Call
+from kernelsight.tensors.layout import channels_last, is_channels_last
 from kernelsight.tensors.misplacement import agree_on_axis
 from kernelsight.tensors.nn.functional.windows import Images, Window, each_axis, images, in_layout_of
 from kernelsight.tensors.promotion import same_dtype
@@ -28,17 +29,12 @@ def require_divisible(frame: Frame, total: Val, parts: Val, detail: str) -> None
     whole = frame.facts.dim(whole)
     left_over = frame.facts.dim(mod(whole, divisor))
     if not isinstance(left_over, int):
-        if isinstance(usual := at_defaults(left_over), int) and usual and at_defaults_here(frame, left_over):
-            frame.report(
-                Fault(
-                    "uneven-groups",
-                    detail.format(pretty(whole), pretty(divisor)) + with_defaults(left_over),
-                    "warning",
-                )
-            )
+        if isinstance(usual := at_defaults(left_over), int) and usual and at_defaults_here(frame):
+            detail = detail.format(pretty(whole), pretty(divisor))
+            frame.report(Fault("uneven-groups", detail, with_defaults(left_over), about=(whole, divisor)))
         frame.run.facts = frame.facts.with_equal(left_over, 0)
     elif left_over:
-        raise Fault("uneven-groups", detail.format(pretty(whole), pretty(divisor)))
+        raise Fault("uneven-groups", detail.format(pretty(whole), pretty(divisor)), about=(whole, divisor))
 
 
 @LIBRARY.function("torch._kernelsight.require_groups")
@@ -73,7 +69,7 @@ def _is_input(source: Tensor) -> bool:
     return isinstance(first, Rest) and first.kind is Kind.INPUT and first.name == source.name
 
 
-def _convolved(call: Call, source: Tensor, kernel: Tensor, bias: Val, shape: Dims, places: Dim) -> Tensor:
+def _convolved(call: Call, source: Tensor, kernel: Tensor, bias: Val, shape: Shape, places: Dim) -> Tensor:
     """The whole weight is applied once at each of `places`."""
     offsets = call.optional(bias)
     result = in_layout_of(source, shape, same_dtype(call.frame, call.name, source, kernel))
@@ -81,8 +77,18 @@ def _convolved(call: Call, source: Tensor, kernel: Tensor, bias: Val, shape: Dim
         result.contiguous = True
     elif kernel.contiguous is not True:
         result.contiguous = None
+    # Of other convolutions, the layout depends on the backend.
+    is_plain = call.name == "conv2d" and result.dtype.known and result.dtype.bits < 64
+    if (
+        is_plain
+        and (dims := ranked(shape))
+        and len(dims) == 4
+        and 1 not in dims[1:]
+        and any(is_channels_last(each, call.frame.facts) for each in (source, kernel))
+    ):
+        result = channels_last(dims, result.dtype)
     matmul = 2 * places * numel(call.shape(kernel))
-    call.record((source, kernel, offsets), (result,), matmul=matmul, flops=product(shape) if offsets else 0)
+    call.record((source, kernel, offsets), (result,), matmul=matmul, flops=numel(shape) if offsets else 0)
     return result
 
 
@@ -103,7 +109,7 @@ def convolve(
         options = (stride, 0 if padding == "valid" else padding, dilation)
         window = Window(tuple(size), *(each_axis(call, option, len(size)) for option in options))
         extent = window.positions(call, extent)
-    return _convolved(call, source, kernel, bias, (*batch, outputs, *extent), product((*batch, *extent)))
+    return _convolved(call, source, kernel, bias, (*batch, outputs, *extent), numel((*batch, *extent)))
 
 
 @operation(
@@ -128,7 +134,7 @@ def convolve_transposed(
     axes = zip(extent, window.stride, window.padding, window.reach, extras, strict=True)
     grown = [(length - 1) * step - 2 * cut + reach + extra for length, step, cut, reach, extra in axes]
     shape = (*batch, call.frame.facts.dim(per_group * call.size(groups)), *grown)
-    return _convolved(call, source, kernel, bias, shape, product((*batch, *extent)))
+    return _convolved(call, source, kernel, bias, shape, numel((*batch, *extent)))
 
 
 @operation("F.unfold")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
-from kernelsight.sizes import Dim, Rest, Shape, default_of, show_shape
-from kernelsight.tensors.agreement import agree, agree_shapes, is_vague
+from kernelsight.sizes import UNINTENDED, Dim, Rest, Shape, default_of, show_shape
+from kernelsight.tensors.agreement import NO_COINCIDENCE, agree, agree_shapes, is_vague
 from kernelsight.tensors.axes import locate, ranked, replaced
 from kernelsight.tensors.broadcasting import broadcast
 from kernelsight.tensors.calls import Call
@@ -52,11 +52,11 @@ def _paired(call: Call, predicted: Tensor, expected: Tensor) -> Shape:
             f"{call.name} broadcasts {shapes} to {show_shape(shape)}, so it compares every pair of samples"
         )
         advice = "Drop the last dim with `squeeze(-1)`, or add it to the other side."
-        call.frame.report(Fault(RULE, detail, "warning", advice=advice))
+        call.frame.report(Fault(RULE, detail, UNINTENDED, advice=advice))
     elif shape in (sides[0], sides[1]) and _is_square_of(shape, sides[1] if shape == sides[0] else sides[0]):
         shapes = f"{show_shape(sides[0])} and {show_shape(sides[1])}"
         advice = "Look for a column that met a vector where the square was made."
-        call.frame.report(Fault(RULE, f"{call.name} broadcasts {shapes}", "warning", advice=advice))
+        call.frame.report(Fault(RULE, f"{call.name} broadcasts {shapes}", UNINTENDED, advice=advice))
     return shape
 
 
@@ -158,7 +158,7 @@ def _require_labels(call: Call, scores: Shape, each: Shape, labels: Tensor, same
     if given == scores[:-1] != each and any(map(is_free, scores[1:])) and not is_vague(numel(scores)):
         detail = f"{call.name} takes dim 1 of {show_shape(scores)} for the classes, but the labels are"
         advice = "Move the classes to dim 1, or flatten the scores and the labels."
-        raise Fault(RULE, f"{detail} {show_shape(given)}", "warning", advice=advice)
+        raise Fault(RULE, f"{detail} {show_shape(given)}", NO_COINCIDENCE, advice=advice)
     if are_indices or dtype.known:
         agree_shapes(call.frame, labels.shape, wanted, RULE, detail)
     if are_indices and dtype.known and dtype.name not in ("int64", "uint8"):

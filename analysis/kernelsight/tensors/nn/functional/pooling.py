@@ -5,13 +5,13 @@ from __future__ import annotations
 from kernelsight.interpreter.core.branching import branch_value
 from kernelsight.interpreter.core.truth import truth_of
 from kernelsight.interpreter.core.values import Val
-from kernelsight.sizes import Dim, product
+from kernelsight.sizes import Dim
 from kernelsight.tensors.axes import Dims
 from kernelsight.tensors.calls import Call, is_sequence
 from kernelsight.tensors.dtypes import INT64
 from kernelsight.tensors.nn.functional.windows import Window, each_axis, flag, images, in_layout_of, spread
 from kernelsight.tensors.registration import operation
-from kernelsight.tensors.tensor import Tensor
+from kernelsight.tensors.tensor import Tensor, numel
 
 
 def _names(stem: str) -> str:
@@ -43,7 +43,7 @@ def max_pool(
         stride = kernel_size
     window = Window(*(each_axis(call, option, axes) for option in (kernel_size, stride, padding, dilation)))
     shape = (*batch, channels, *window.positions(call, extent, flag(call, ceil_mode)))
-    return _pooled(call, source, shape, product((*shape, *window.size)), return_indices)
+    return _pooled(call, source, shape, numel((*shape, *window.size)), return_indices)
 
 
 @operation(_names("avg_pool"), "torch.avg_pool1d")
@@ -77,5 +77,5 @@ def adaptive_pool(call: Call, input: Val, output_size: Val, return_indices: Val 
         return call.result((*lead, 1, 1), source.dtype, source, flops=source.storage.elements)
     batch, channels, extent = images(call, source, axes)
     sizes = [old if new is None else call.size(new) for old, new in zip(extent, wanted, strict=True)]
-    flops = product((*batch, channels, *extent))
+    flops = numel((*batch, channels, *extent))
     return _pooled(call, source, (*batch, channels, *sizes), flops, return_indices)

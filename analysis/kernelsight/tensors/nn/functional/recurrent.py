@@ -6,7 +6,7 @@ from kernelsight.interpreter.core.signals import Fault, Undecided
 from kernelsight.interpreter.core.values import Val, Value
 from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.sizes import Dim, fresh, product, show_shape
-from kernelsight.tensors.agreement import COINCIDENCE, agree, agree_shapes
+from kernelsight.tensors.agreement import NO_COINCIDENCE, agree, agree_shapes
 from kernelsight.tensors.axes import Dims, ranked
 from kernelsight.tensors.calls import Call, bytes_of, is_sequence
 from kernelsight.tensors.contents import known_items
@@ -96,8 +96,8 @@ def _require_batch_second(call: Call, hx: Val, wanted: Dims, length: Dim) -> Non
         and is_free(batch)
         and (given[:2] == (batch, layers) or (given[1] == length and is_free(length)))
     ):
-        detail = f"the state is {show_shape(given)}, but this input needs {show_shape(wanted)}{COINCIDENCE}"
-        raise Fault(RULE, detail, "warning")
+        detail = f"the state is {show_shape(given)}, but this input needs {show_shape(wanted)}"
+        raise Fault(RULE, detail, NO_COINCIDENCE)
 
 
 @operation("torch._kernelsight.recur")

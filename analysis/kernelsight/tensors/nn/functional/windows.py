@@ -5,20 +5,27 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import decide
-from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.truth import truth_of
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.sequences import has_gap, with_length
-from kernelsight.sizes import Dim, Kind, Shape, cdiv, floordiv, fresh, minimum, show_shape
+from kernelsight.sizes import (
+    Dim,
+    Kind,
+    Rest,
+    Shape,
+    cdiv,
+    floordiv,
+    fresh,
+    minimum,
+    show_shape,
+)
 from kernelsight.tensors.axes import Dims, UnknownShape, ranked
+from kernelsight.tensors.batches import BATCH, NOT_ONE_SAMPLE, presume_batch
 from kernelsight.tensors.calls import Call, is_sequence
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor
-
-_MAY_BE_ONE_SAMPLE = ("may be one sample",)
-"""A class written inside a function, as in a test, is made for that function's inputs, batched or not."""
 
 
 def flag(call: Call, value: Val) -> bool | None:
@@ -52,20 +59,17 @@ def each_axis(call: Call, value: Val, count: int) -> Dims:
 
 
 class Images(NamedTuple):
-    batch: Dims
+    batch: Shape
     """Empty for a single image."""
     channels: Dim
     extent: Dims
 
 
 def images(call: Call, tensor: Tensor, axes: int) -> Images:
-    """A tensor of unknown rank is taken for a batch, which it nearly always is."""
     dims = ranked(call.shape(tensor))
     if dims is None:
-        dims = call.exactly(tensor, axes + 2)
-        if (subject := call.frame.run.subject) and subject.cls.definer.closure is not None:
-            call.frame.run.facts = call.frame.facts.knowing(_MAY_BE_ONE_SAMPLE, True)
-    elif len(dims) not in (axes + 1, axes + 2):
+        return _of_unknown_rank(call, tensor, axes)
+    if len(dims) not in (axes + 1, axes + 2):
         detail = (
             f"{call.name} needs a {axes + 2}-D batch or one {axes + 1}-D sample, but gets {call.show(tensor)}"
         )
@@ -73,8 +77,21 @@ def images(call: Call, tensor: Tensor, axes: int) -> Images:
     return Images(dims[: -axes - 1], dims[-axes - 1], dims[-axes:])
 
 
-def follows_from_a_doubtful_batch(frame: Frame, fault: Fault) -> bool:
-    return fault.rule in ("rank-mismatch", "channel-mismatch") and _MAY_BE_ONE_SAMPLE in frame.facts.known
+def _of_unknown_rank(call: Call, tensor: Tensor, axes: int) -> Images:
+    """It is taken for a batch. A finding is then tried again with one sample, and with the rank left open."""
+    frame = call.frame
+    written = sum(not isinstance(part, Rest) for part in call.shape(tensor))
+    if written > axes + 1:
+        dims = call.exactly(tensor, axes + 2)
+    elif not frame.presume(NOT_ONE_SAMPLE, about=()):
+        dims = call.exactly(tensor, axes + 1)
+    elif frame.presume(BATCH, about=()):
+        dims = call.exactly(tensor, axes + 2)
+        presume_batch(frame, dims)
+    else:
+        batch, dims = call.last(tensor, axes + 1)
+        return Images(batch, dims[0], dims[1:])
+    return Images(dims[: -axes - 1], dims[-axes - 1], dims[-axes:])
 
 
 class Window(NamedTuple):

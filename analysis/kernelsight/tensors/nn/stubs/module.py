@@ -78,7 +78,9 @@ class Module:
         return self
 
     def to(self, *args, **kwargs):
-        native.convert(self, *args, kwargs.get("dtype"))
+        native.convert(
+            self, *args, kwargs.get("dtype"), kwargs.get("device"), memory_format=kwargs.get("memory_format")
+        )
         return self
 
     def type(self, dst_type):
@@ -97,9 +99,12 @@ class Module:
         return self.to(torch.float64)
 
     def cuda(self, *args, **kwargs):
+        return self.to("cuda")
+
+    def cpu(self, *args, **kwargs):
         return self
 
-    cpu = xpu = to_empty = share_memory = cuda
+    xpu = to_empty = share_memory = cpu
 
     def zero_grad(self, *args, **kwargs):
         pass
