@@ -107,7 +107,8 @@ def test_a_width_of_a_layer_is_taken_to_be_positive():
 
             def forward(self, x):
                 self.optional(self.state(x))
-                return self.value(torch.cat([self.state(x), self.action(x)], -1))  # warning: [linear-mismatch]
+                both = torch.cat([self.state(x), self.action(x)], -1)
+                return self.value(both)  # warning: [linear-mismatch]
     """)
 
 

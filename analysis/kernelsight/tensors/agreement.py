@@ -196,7 +196,7 @@ def unify(frame: Frame, left: Dim, right: Dim) -> Conflict | None:
         return None
     found = conflict(frame, left, right)
     # Defaults that disagree are one cause, however many layers they upset.
-    if found is None or found.assumes:
+    if found is None or any(each.kind is not Assumed.POSITIVE for each in found.assumes):
         learn_equal(frame, left, right)
     return found
 

@@ -72,7 +72,7 @@ def test_sizes_keep_the_names_of_the_constructor():
             def forward(self, x):
                 B, C, H, W = x.shape
                 y = self.norm(self.conv(x))  # revealed: [B, 2·width, H, W]
-                return self.narrow(y)  # error: [channel-mismatch]
+                return self.narrow(y)  # warning: [channel-mismatch]
         """)
 
 
