@@ -5,8 +5,7 @@ from __future__ import annotations
 from kernelsight.interpreter.core.branching import branch_value
 from kernelsight.interpreter.core.truth import truth_of
 from kernelsight.interpreter.core.values import Val
-from kernelsight.sizes import Dim
-from kernelsight.tensors.axes import Dims
+from kernelsight.sizes import Dim, Shape
 from kernelsight.tensors.calls import Call, is_sequence
 from kernelsight.tensors.dtypes import INT64
 from kernelsight.tensors.nn.functional.windows import Window, each_axis, flag, images, in_layout_of, spread
@@ -18,7 +17,7 @@ def _names(stem: str) -> str:
     return " ".join(f"F.{stem}{axes}d" for axes in (1, 2, 3))
 
 
-def _pooled(call: Call, source: Tensor, shape: Dims, flops: Dim, return_indices: Val = False) -> Val:
+def _pooled(call: Call, source: Tensor, shape: Shape, flops: Dim, return_indices: Val = False) -> Val:
     result, indices = in_layout_of(source, shape), in_layout_of(source, shape, INT64)
     written = (result, indices) if flag(call, return_indices) else (result,)
     call.record((source,), written, flops=flops)
