@@ -28,6 +28,8 @@ class Assumed(Enum):
     FRAGILE = auto()  # The code works as it is used now, and would not if that changed.
     UPSTREAM = auto()  # A vendor's fork has the limits of the library that it comes from.
     HIGHER_RANK = auto()  # A tensor of unknown rank has more dims than the fewest that would do.
+    NEAREST = auto()  # A nightly or an unknown build of a library is like the nearest release.
+    DENIED = auto()  # The project's settings say that it is not so.
     BRANCH = auto()  # A callee takes a branch that its caller may never lead it to.
     UNHANDLED = auto()  # The failure is not the one that a handler or a test expects.
     PLACEHOLDER = auto()  # A value that only holds a place is never replaced.
@@ -55,6 +57,8 @@ GRADES = {
     Assumed.FRAGILE: Grade.HINT,
     Assumed.UPSTREAM: Grade.HINT,
     Assumed.HIGHER_RANK: Grade.SILENT,
+    Assumed.NEAREST: Grade.HINT,
+    Assumed.DENIED: Grade.SILENT,
     Assumed.BRANCH: Grade.SILENT,
     Assumed.UNHANDLED: Grade.SILENT,
     Assumed.PLACEHOLDER: Grade.SILENT,
