@@ -24,7 +24,7 @@ def test_every_fix_of_an_example_clears_its_diagnostic(tmp_path):
     [("", "\n", "utf-8"), ("", "\r\n", "utf-8-sig"), ("\f\n# coding: latin-1\n# \x85\n", "\r", "latin-1")],
 )
 def test_fixing_changes_nothing_else(project, kernelsight, head, newline, encoding):
-    rule, path = find_rule("mask-precedence"), project / "example.py"
+    rule, path = find_rule("argument-specialised"), project / "example.py"
     bad, good = (
         (head + text).replace("    tl.store", "    é = 1; tl.store").replace("\n", newline).encode(encoding)
         for text in (rule.bad, rule.good)
@@ -58,7 +58,7 @@ def save_during_check(monkeypatch, path, texts):
 
 
 def test_a_file_saved_during_the_run_is_analysed_again(project, kernelsight, monkeypatch):
-    rule, path = find_rule("mask-precedence"), project / "example.py"
+    rule, path = find_rule("argument-specialised"), project / "example.py"
     path.write_text(rule.bad)
     save_during_check(monkeypatch, path, ["# One more line.\n" + rule.bad])
     done = kernelsight("check", "--fix", path.name)
@@ -67,7 +67,7 @@ def test_a_file_saved_during_the_run_is_analysed_again(project, kernelsight, mon
 
 
 def test_a_file_that_keeps_changing_is_left_alone(project, kernelsight, monkeypatch):
-    rule, path = find_rule("mask-precedence"), project / "example.py"
+    rule, path = find_rule("argument-specialised"), project / "example.py"
     path.write_text(rule.bad)
     save_during_check(monkeypatch, path, ("#\n" * lines + rule.bad for lines in count(1)))
     done = kernelsight("check", "--fix", path.name)
@@ -76,7 +76,7 @@ def test_a_file_that_keeps_changing_is_left_alone(project, kernelsight, monkeypa
 
 
 def test_two_names_of_one_file_are_fixed_once(project, kernelsight):
-    rule, path, link = find_rule("mask-precedence"), project / "example.py", project / "link.py"
+    rule, path, link = find_rule("argument-specialised"), project / "example.py", project / "link.py"
     path.write_text(rule.bad)
     link.hardlink_to(path)
     done = kernelsight("check", "--fix", path.name, link.name)
@@ -87,7 +87,7 @@ def test_two_names_of_one_file_are_fixed_once(project, kernelsight):
 def test_text_that_would_be_encoded_differently_is_not_fixed(project, kernelsight):
     # cp932 has two codes for U+2252, and writes the other one.
     path, data = project / "example.py", b"# coding: cp932\n# \x87\x90\n"
-    path.write_bytes(data := data + find_rule("mask-precedence").bad.encode())
+    path.write_bytes(data := data + find_rule("argument-specialised").bad.encode())
     done = kernelsight("check", "--fix", path.name)
     assert (done.status, path.read_bytes()) == (1, data)
     assert "example.py was not fixed: writing it as cp932" in done.err

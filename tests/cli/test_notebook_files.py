@@ -52,7 +52,7 @@ def with_two_cells(source, **layout):
     [({"indent": 1, "ensure_ascii": False}, "\n"), ({"indent": 2}, "\r\n"), ({"separators": (",", ":")}, "")],
 )
 def test_fix_changes_one_line_of_a_notebook(project, kernelsight, layout, newline):
-    rule = find_rule("mask-precedence")
+    rule = find_rule("argument-specialised")
     bad, good = (
         f"{with_two_cells(text, **layout)}\n".replace("\n", newline) for text in (rule.bad, rule.good)
     )
@@ -68,7 +68,7 @@ def test_fix_keeps_what_no_json_writer_would_repeat(project, kernelsight):
         text = f'{{"metadata" : {decoy},\r\n  \n"scale": 1.50, "cells": [{cell}]}}'
         return text.replace("import", "\\u0069mport").encode()
 
-    rule = find_rule("mask-precedence")
+    rule = find_rule("argument-specialised")
     (project / "demo.ipynb").write_bytes(spelt(rule.bad))
     assert kernelsight("check", "--fix", "demo.ipynb").status == 0
     assert (project / "demo.ipynb").read_bytes() == spelt(rule.good)

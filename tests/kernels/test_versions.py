@@ -69,7 +69,13 @@ def test_a_name_or_call_that_no_release_takes():
         ({}, "", "error: [block-not-power-of-two]"),
         ({"triton": "3.2.0"}, f"error: {API}", "error: [block-not-power-of-two]"),
         ({"pytorch-triton": "3.2.0"}, f"hint: {API}", "error: [block-not-power-of-two]"),
-        ({"triton": "3.2.0", "triton-ascend": "3.2.0"}, "", ""),
+        ({"triton": "3.2.0", "triton-ascend": "3.2.0"}, "", "hint: [block-not-power-of-two]"),
+        *[
+            ({name: "3.2.0.post1"}, f"error: {API}", "error: [block-not-power-of-two]")
+            for name in ("triton-rocm", "triton-xpu", "pytorch-triton-rocm", "triton-windows")
+        ],
+        ({"triton-rocm": "3.2.0+git4b3bb1f8"}, f"hint: {API}", "error: [block-not-power-of-two]"),
+        ({"triton": "unknown"}, "", "error: [block-not-power-of-two]"),
     ],
 )
 def test_the_environment_gives_the_version(monkeypatch, installed, gather, length):
@@ -87,11 +93,16 @@ def test_code_that_asks_what_triton_has_is_left_alone():
 
 
 @pytest.mark.parametrize(
-    ("more", "head"),
-    [("triton-fork = true", ""), ("", "import torch_npu"), ("", "import triton.language.extra.tlx as tlx")],
+    ("more", "head", "mark"),
+    [
+        ("triton-fork = true", "", ""),
+        ("", "import torch_npu", "hint: [block-not-power-of-two]"),
+        ("", "import triton.language.extra.tlx as tlx", "hint: [block-not-power-of-two]"),
+    ],
 )
-def test_forks_are_left_alone(more, head):
-    line_gives("y = tl.arange(0, 192); tl.vendor_op(y)  # revealed: int32[192]\n", "", "3.9", more, head)
+def test_upstream_limits_are_hints_on_a_fork_unless_it_is_declared(more, head, mark):
+    line = f"y = tl.arange(0, 192); tl.vendor_op(y)  # {mark} # revealed: int32[192]\n"
+    line_gives(line, "", "3.9", more, head)
 
 
 def test_limits_follow_the_gpu():

@@ -20,8 +20,9 @@ from kernelsight.kernels.block_pointers import HostDescriptor
 from kernelsight.kernels.constants import Constexpr, as_constant, map_options, unwrapped
 from kernelsight.kernels.execution import Execution, Origin
 from kernelsight.kernels.kernel import Kernel
-from kernelsight.kernels.triton.forks import is_fork
+from kernelsight.kernels.triton.forks import like_upstream
 from kernelsight.kernels.tuning import Config, Heuristics, Meta
+from kernelsight.kernels.types import argument_type
 from kernelsight.sizes import Gap, Kind, Size
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor
@@ -98,9 +99,9 @@ def _check_kinds(frame: Frame, kernel: Kernel, values: dict[str, Val], places: d
 
 
 def _check_warps(frame: Frame, warps: Val, kernel: Kernel, place: Site | None) -> None:
-    if type(warps) is int and warps & (warps - 1) and not kernel.wrapped and not is_fork(frame):
+    if type(warps) is int and warps & (warps - 1) and not kernel.wrapped:
         detail = f"`num_warps` must be a power of two, but it is {warps}"
-        fault = Fault("launch-arguments", detail, advice="Use 1, 2, 4, 8, 16 or 32.")
+        fault = Fault("launch-arguments", detail, like_upstream(frame), advice="Use 1, 2, 4, 8, 16 or 32.")
         frame.report(fault, place.node if place and place.module is frame.module else None)
 
 
@@ -176,7 +177,8 @@ def _run_time(frame: Frame, kernel: Kernel, name: str, value: Val) -> Val:
             return Opaque()
         name_size(value, name)
         holds = value if isinstance(value, bool | Condition) else None
-        return Block((), kernel.declared_type(name) or block.dtype, block.index, holds=holds)
+        dtype = argument_type(value) if type(value) in (int, float) else block.dtype
+        return Block((), kernel.declared_type(name) or dtype, block.index, holds=holds)
 
     def each(value: Val) -> Val:
         return map_options(value, lambda option: convert(narrow(option, frame.facts)))

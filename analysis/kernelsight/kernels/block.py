@@ -33,7 +33,7 @@ _NO_PADDING: Padding = {}
 class Buffer:
     """The memory behind a pointer. A pointer's index is `address` plus an offset in elements."""
 
-    __slots__ = ("address", "certain", "element", "name", "tensor")
+    __slots__ = ("address", "element", "is_pointer", "name", "tensor")
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class Buffer:
         self.name = name
         self.element = element
         self.tensor = tensor
-        self.certain = address is None
+        self.is_pointer = address is None
         """False for an argument that may as well be a number, in which case `address` is that number."""
         self.address: Dim = fresh(name) if address is None else address
 
@@ -106,7 +106,7 @@ class Block(Value):
 
     @property
     def is_pointer(self) -> bool:
-        return self.buffer is not None and self.buffer.certain
+        return self.buffer is not None and self.buffer.is_pointer
 
     @property
     def mask(self) -> Truth:
@@ -217,7 +217,7 @@ def _common_buffer(left: Buffer | None, right: Buffer | None, merger: Merger) ->
     if left is right or left is None or right is None:
         return left if left is right else None
     element = left.element.merge(right.element, merger)
-    return Buffer(None, element, address=None if left.certain and right.certain else fresh())
+    return Buffer(None, element, address=None if left.is_pointer and right.is_pointer else fresh())
 
 
 def argument_block(name: str | None, source: Opaque) -> Block:

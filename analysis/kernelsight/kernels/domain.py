@@ -10,7 +10,7 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels.triton import forks
 from kernelsight.kernels.triton.language import elementwise
-from kernelsight.sizes import Assumed, Assumption
+from kernelsight.sizes import Assumption
 
 
 class Kernels(Domain):
@@ -18,5 +18,4 @@ class Kernels(Domain):
         return elementwise.libdevice(frame, name)
 
     def assumptions(self, frame: Frame, fault: Fault) -> Iterable[Assumption]:
-        if forks.may_be_legal(frame, fault):
-            yield Assumption(Assumed.PLACEHOLDER)
+        return forks.like_upstream(frame) if forks.rests_on_upstream(fault) else ()

@@ -11,9 +11,24 @@ from kernelsight.interpreter.core.journal import Cells
 from kernelsight.interpreter.core.signals import Undecided
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.kernels.block import Block, Buffer, Dims
+from kernelsight.kernels.lanes import LANES
 from kernelsight.kernels.types import type_name
 from kernelsight.results import Related
-from kernelsight.sizes import Atom, Dim, Facts, Kind, Symbol, fresh, is_dim, pretty, product, substitute
+from kernelsight.sizes import (
+    Assumption,
+    Atom,
+    Dim,
+    Facts,
+    Grade,
+    Kind,
+    Symbol,
+    fresh,
+    grade,
+    is_dim,
+    pretty,
+    product,
+    substitute,
+)
 from kernelsight.tensors.dtypes import FLOAT32, DType
 
 _ACTIVE = "active"
@@ -47,13 +62,18 @@ class Access(NamedTuple):
     place: Place
     site: Site
     facts: Facts
-    certain: bool
-    """False under a compile-time test that could not be decided."""
+    assumes: tuple[Assumption, ...]
+    """What its path takes for granted, such as a compile-time test that could not be decided."""
     by_descriptor: bool = False
     is_repeatable: bool = False
-    """A store of what was loaded from the same buffer, only clamped or partly replaced."""
+    """Twice is the same as once: an atomic such as `max`, or a store that only clamps what was loaded."""
     pointers: Block | None = None
     """Where the offsets come from the data, only this shows that two accesses are to one place."""
+
+    @property
+    def is_reached(self) -> bool:
+        """Whether enough is known of its path for a finding to rest on it."""
+        return grade(self.assumes) is not Grade.SILENT
 
 
 class Product(NamedTuple):
@@ -119,6 +139,8 @@ class Execution:
         """Inside a run-time loop of the function that is running."""
         self.solved: dict[Atom, Dim] = {}
         """What the placeholders for loop-carried indices turned out to be."""
+        self.carried: set[Atom] = set()
+        """All such placeholders."""
         self.accesses: list[Access] = []
         self.products: list[Product] = []
         self.tests: list[Test] = []
@@ -145,6 +167,14 @@ class Execution:
     @property
     def place(self) -> Place:
         return Place(self.loops, self.active)
+
+    def ranges(self, shape: Dims | None, loops: tuple[Loop, ...]) -> dict[Atom, Dim]:
+        """How many values each index takes, outermost first."""
+        return {
+            **dict(zip(self.program_ids, self.grid, strict=True)),
+            **{loop.counter: loop.trips for loop in loops},
+            **dict(zip(LANES, reversed(shape or ()), strict=False)),
+        }
 
     def resolved(self, size: Dim) -> Dim:
         while not isinstance(size, int) and not size.symbols.isdisjoint(self.solved):

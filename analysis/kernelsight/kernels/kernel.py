@@ -61,7 +61,7 @@ class Kernel(Value):
 
     def _annotation(self, node: ast.expr) -> Val:
         # Triton itself goes by the text, so that quoted annotations work too.
-        if "constexpr" in self.function.module.file.segment(node):
+        if "constexpr" in ast.unparse(node):
             return _CONSTEXPR
         return self.function.evaluate_outside(node)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from kernelsight.interpreter.core.library import External
 from kernelsight.interpreter.core.program import Program
@@ -11,17 +12,18 @@ from kernelsight.interpreter.objects.functions import Function
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.source.module import Module, per_module
 
+_JIT = re.compile(r"\bjit\b")
+
 
 @per_module
-def _jit_calls(module: Module) -> dict[str, ast.expr]:
+def _jit_calls(module: Module) -> dict[str, str]:
     """For each name that is the argument of a `jit(name)` or a `jit(...)(name)`, how `jit` is written."""
-    found: dict[str, ast.expr] = {}
-    if module.text.count("jit(") > module.text.count("@triton.jit("):
-        for node in ast.walk(module.file.tree):
-            match node:
-                case ast.Call(func=ast.Call(func=jit) | jit, args=[ast.Name(id=name), *_]):
-                    if getattr(jit, "attr", getattr(jit, "id", None)) == "jit":
-                        found[name] = jit
+    found: dict[str, str] = {}
+    for node in module.file.nodes_on_lines_with(_JIT):
+        match node:
+            case ast.Call(func=ast.Call(func=jit) | jit, args=[ast.Name(id=name), *_]):
+                if getattr(jit, "attr", getattr(jit, "id", None)) == "jit":
+                    found[name] = ast.unparse(jit)
     return found
 
 
@@ -30,7 +32,7 @@ def as_compiled(program: Program, function: Function) -> Val:
     jit = _jit_calls(function.module).get(function.name)
     if jit is None:
         return function
-    decorator = function.evaluate_outside(jit)
+    decorator = function.evaluate_outside(ast.parse(jit, mode="eval").body)
     if not isinstance(decorator, External) or decorator.name != "triton.jit":
         return function
     final = program.global_value(function.module, function.name)

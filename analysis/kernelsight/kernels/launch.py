@@ -10,7 +10,7 @@ from kernelsight.interpreter.core.branching import explore
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.invocation import invoke
 from kernelsight.interpreter.core.notes import Topic
-from kernelsight.interpreter.core.signals import Fault, OutOfSteps, Raised, Undecided
+from kernelsight.interpreter.core.signals import Fault, OutOfPatience, OutOfSteps, Raised, Undecided
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Site, Val, Value, is_constant
@@ -25,11 +25,12 @@ from kernelsight.kernels.triton.dialect import TRITON
 from kernelsight.kernels.triton.forks import is_fork
 from kernelsight.kernels.tuning import Config, Tuner, worth_checking
 from kernelsight.results import Diagnostic
-from kernelsight.sizes import Dim, Facts, Kind, Size, Symbol, fresh, product
+from kernelsight.sizes import FRAGILE, Dim, Facts, Kind, Size, Symbol, fresh, product
 from kernelsight.tensors.tensor import Tensor
 
-KERNEL_STEPS = 6000
+KERNEL_STEPS = 30_000
 MOST_COSTED_CONFIGS = 8
+_SHORTER = "Unroll less, or split the kernel."
 
 
 @dataclass
@@ -46,6 +47,8 @@ class Launch:
     facts: Facts
     execution: Execution | None = None
     """None where the kernel was not read, because nothing new could be learned."""
+    is_cut_short: bool = False
+    """Its steps ran out, so `execution` lacks the later accesses."""
     trace: list[Work] = field(default_factory=list)
     """The work of one program."""
     general: Launch | None = None
@@ -92,7 +95,7 @@ class Launcher(Value):
                 launch.general = self._with_symbols(frame, arguments, tuner.configs[0])
             if tuner:
                 launch.alternatives = self._alternatives(frame, arguments, tuner.configs)
-        if is_new and tuner:
+        if is_new and tuner and not launch.is_cut_short:
             self._check_other_configs(frame, arguments, tuner, start)
         return Opaque()
 
@@ -126,7 +129,7 @@ class Launcher(Value):
             if type(value) is int
         }
         general = Config(config.values | symbols, config.options, config.site, config.open)
-        return self._for_cost(frame, arguments, general)
+        return self._unreported(frame, arguments, general)
 
     def _alternatives(
         self, frame: Frame, arguments: Arguments, configs: tuple[Config, ...]
@@ -138,10 +141,10 @@ class Launcher(Value):
         launches = []
         for config in different[1:]:
             with suppress(Fault, Undecided, Raised):
-                launches.append((config, self._for_cost(frame, arguments, config)))
+                launches.append((config, self._unreported(frame, arguments, config)))
         return launches
 
-    def _for_cost(self, frame: Frame, arguments: Arguments, config: Config) -> Launch:
+    def _unreported(self, frame: Frame, arguments: Arguments, config: Config) -> Launch:
         with frame.run.aside(), frame.run.discarding():
             return self._read(frame, arguments, config)
 
@@ -152,15 +155,9 @@ class Launcher(Value):
 
     def _quietly(self, frame: Frame, arguments: Arguments, config: Config) -> Launch | None:
         """The launch under another config, leaving no diagnostics or hovers."""
-        run = frame.run
-        start = len(run.diagnostics)
-        try:
-            with run.aside():
-                return self._read(frame, arguments, config)
-        except (Fault, Undecided, Raised):
-            return None
-        finally:
-            del run.diagnostics[start:]
+        with suppress(Fault, Undecided, Raised):
+            return self._unreported(frame, arguments, config)
+        return None
 
     def _check_config(self, frame: Frame, arguments: Arguments, config: Config) -> list[Diagnostic]:
         run = frame.run
@@ -221,8 +218,11 @@ def _execute(frame: Frame, launch: Launch, bound: Bound) -> None:
         outcome = explore(
             device, True, lambda: invoke(device, function, values, TRITON, is_entry=False), is_reached=True
         )
-    except OutOfSteps:
-        outcome = None
+    except OutOfSteps as spent:
+        outcome, launch.is_cut_short = None, True
+        if not isinstance(spent, OutOfPatience):
+            detail = f"This launch takes over {KERNEL_STEPS:,} steps, so the rest of it is not checked"
+            frame.report(Fault("analysis-limit", detail, FRAGILE, advice=_SHORTER), launch.site.node)
     finally:
         run.steps = steps
     launch.trace = outcome.trace if outcome else [Work(function.name, "triton", costed=False)]

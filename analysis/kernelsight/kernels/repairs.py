@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
+from typing import TypeGuard
 
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.values import Site
 from kernelsight.results import Edit, Fix, Span
-from kernelsight.source.module import Module
+from kernelsight.source.module import Module, per_module
 
 
+@per_module
 def _language(module: Module) -> str | None:
     """The file's own name for `triton.language`."""
-    for node in ast.walk(module.file.tree):
+    # An import inside a function may not be in scope.
+    outer = (each for each in module.file.tree.body if not isinstance(each, ast.FunctionDef | ast.ClassDef))
+    for node in (node for statement in outer for node in ast.walk(statement)):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
@@ -31,13 +35,15 @@ def _after(span: Span, text: str) -> Edit:
 
 
 def widened(frame: Frame) -> Fix | None:
+    """Not safe: another launch may pass float64, which this would narrow."""
     call, language = frame.node, _language(frame.module)
     if not isinstance(call, ast.Call) or len(call.args) != 1 or not language:
         return None
     operand = Site(frame.module, call.args[0])
     is_tight = isinstance(operand.node, ast.Name | ast.Call | ast.Subscript)
-    text = operand.text if is_tight else f"({operand.text})"
-    return operand.fix("Convert the operand to float32", f"{text}.to({language}.float32)")
+    text = frame.module.file.segment(operand.node)
+    text = text if is_tight else f"({text})"
+    return operand.fix("Convert the operand to float32", f"{text}.to({language}.float32)", safe=False)
 
 
 def as_cast(frame: Frame, node: ast.Attribute) -> Fix | None:
@@ -50,40 +56,47 @@ def as_cast(frame: Frame, node: ast.Attribute) -> Fix | None:
     call = next((each for each in calls if each.func is node), None)
     if call is None or not language or node.attr != "to" or len(call.args) != 1 or call.keywords:
         return None
-    value, dtype = (Site(frame.module, part).text for part in (node.value, call.args[0]))
-    return Site(frame.module, call).fix(f"Use {language}.cast", f"{language}.cast({value}, {dtype})")
+    value, dtype = (frame.module.file.segment(part) for part in (node.value, call.args[0]))
+    text = f"{language}.cast({value}, {dtype})"
+    keeps_comments = text.count("#") == frame.module.file.segment(call).count("#")
+    return Site(frame.module, call).fix(f"Use {language}.cast", text, safe=keeps_comments)
 
 
 def annotated(frame: Frame, assignment: Site) -> Fix | None:
     node, language = assignment.node, _language(assignment.module)
-    if not isinstance(node, ast.Assign) or not isinstance(node.targets[0], ast.Name) or not language:
+    function = frame.function.node if frame.function else None
+    if not isinstance(node, ast.Assign) or not isinstance(function, ast.FunctionDef) or not language:
         return None
-    name = node.targets[0]
-    names = (
-        [each for each in ast.walk(frame.function.node) if isinstance(each, ast.Name)]
-        if frame.function
-        else []
-    )
+    name, parts = node.targets[0], list(ast.walk(function))
+    if len(node.targets) > 1 or not isinstance(name, ast.Name):
+        return None
     # A constexpr cannot be assigned twice.
-    if [each for each in names if each.id == name.id and isinstance(each.ctx, ast.Store)] != [name]:
+    uses = [each for each in parts if isinstance(each, ast.Name) and each.id == name.id]
+    is_parameter = any(isinstance(each, ast.arg) and each.arg == name.id for each in parts)
+    if is_parameter or [each for each in uses if isinstance(each.ctx, ast.Store)] != [name]:
         return None
-    return Site(assignment.module, name).fix(
-        f"Make {name.id} a constexpr", f"{name.id}: {language}.constexpr"
-    )
+    # A constant lacks a block's methods and divides otherwise, so no launch may have compiled before.
+    plain = (each for each in function.body if isinstance(each, ast.Assign | ast.AnnAssign | ast.Expr))
+    always_fails = node in function.body and any(frame.node in ast.walk(each) for each in plain)
+    has_methods = any(isinstance(each, ast.Attribute) and each.value in uses for each in parts)
+    title, text = f"Make {name.id} a constexpr", f"{name.id}: {language}.constexpr"
+    return Site(assignment.module, name).fix(title, text, safe=always_fails and not has_methods)
+
+
+def is_join(node: ast.expr) -> TypeGuard[ast.BinOp]:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr)
 
 
 def parenthesised(frame: Frame, node: ast.Compare) -> Fix | None:
-    """`a < b & c < d` becomes `(a < b) & (c < d)`."""
+    """`a < b & c < d` becomes `(a < b) & (c < d)`. Not safe: Triton 3.9 compiles the first too."""
     middles = [each for each in node.comparators[:-1] if isinstance(each, ast.BinOp)]
-    if len(middles) != len(node.ops) - 1 or any(
-        not isinstance(m.op, ast.BitAnd | ast.BitOr) for m in middles
-    ):
+    if len(middles) != len(node.ops) - 1 or not all(map(is_join, middles)):
         return None
     span = frame.module.file.span
     edits = [_before(span(node), "("), _after(span(node), ")")]
     for middle in middles:
         edits += [_after(span(middle.left), ")"), _before(span(middle.right), "(")]
-    return Fix("Put each comparison in parentheses", tuple(edits))
+    return Fix("Put each comparison in parentheses", tuple(edits), safe=False)
 
 
 def renamed(keyword: Site, name: str) -> Fix:
@@ -93,10 +106,10 @@ def renamed(keyword: Site, name: str) -> Fix:
 
 
 def restored(decorator: Site, setting: str, name: str) -> Fix | None:
-    """`reset_to_zero` is right only for a buffer that starts at zero, so it is not a safe fix."""
+    """Not safe: it changes what the first launch gives, and fails where another launch passes None."""
     call = decorator.node
     if not isinstance(call, ast.Call) or any(keyword.arg in (setting, None) for keyword in call.keywords):
         return None
     spans = [decorator.module.file.span(part) for part in (*call.args, *call.keywords)]
     edit = _after(max(spans), f', {setting}=["{name}"]')
-    return Fix(f'Add {setting}=["{name}"]', (edit,), safe=setting == "restore_value")
+    return Fix(f'Add {setting}=["{name}"]', (edit,), safe=False)

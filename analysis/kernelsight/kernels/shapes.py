@@ -14,7 +14,18 @@ from kernelsight.kernels import repairs
 from kernelsight.kernels.block import Block, Dims
 from kernelsight.kernels.execution import execution_of
 from kernelsight.kernels.triton.forks import is_fork
-from kernelsight.sizes import Dim, Gap, Size, exact_quotient, fresh, pretty, product, show_shape
+from kernelsight.sizes import (
+    Assumed,
+    Assumption,
+    Dim,
+    Gap,
+    Size,
+    exact_quotient,
+    fresh,
+    pretty,
+    product,
+    show_shape,
+)
 
 MOST_ELEMENTS = 2**20
 
@@ -70,7 +81,9 @@ def _broadcast_unequal(frame: Frame, one: Dim, other: Dim, left: Dims, right: Di
         if isinstance(first, int):
             raise Fault("block-shape-mismatch", f"{detail}: {first} against {second}", related=related)
         smaller = second if isinstance(exact_quotient(first, second), int) else first
-        raise Fault("block-shape-mismatch", f"{detail} unless {pretty(smaller)} is 1", "warning")
+        raise Fault(
+            "block-shape-mismatch", f"{detail} unless {pretty(smaller)} is 1", Assumption(Assumed.DISTINCT)
+        )
     # Either they are equal or one of them is 1, so a length that is known to be more is the result.
     return first if isinstance(first, int) else second if isinstance(second, int) else one
 
@@ -117,17 +130,20 @@ def constant_size(frame: Frame, value: Val, user: str, node: ast.expr | None = N
 def check_power_of_two(frame: Frame, length: Dim, user: str, node: ast.expr | None = None) -> None:
     known = frame.facts.dim(length)
     factor = gcd(*known.terms.values()) if isinstance(known, Size) else known
-    if factor > 0 and (factor & (factor - 1) == 0 or is_fork(frame)):
+    if factor > 0 and factor & (factor - 1) == 0:
         return
     if known == 0 and frame.run.subject is not None:
         raise Undecided  # An attribute that is 0 until another method has set the object up.
     subject = "it" if node is None or isinstance(node, ast.Constant) else ast.unparse(node)
     value = f"a multiple of {factor}" if isinstance(known, Size) else str(known)
-    raise Fault(
+    fault = Fault(
         "block-not-power-of-two",
         f"{user} needs a power-of-two length, but {subject} is {value}",
         related=execution_of(frame).sources(length),
     )
+    if factor <= 0 or not is_fork(frame):
+        raise fault
+    frame.report(fault)  # A fork may take this length, so the rest is read with it.
 
 
 def listed(frame: Frame, value: Val) -> tuple[Val, ...]:

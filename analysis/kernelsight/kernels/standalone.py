@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.invocation import invoke
@@ -11,13 +10,13 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels.block import Block, argument_block
+from kernelsight.kernels.entries import entry_names
 from kernelsight.kernels.execution import Execution
 from kernelsight.kernels.indexing import per_program
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.kernels.triton.dialect import TRITON
 from kernelsight.kernels.tuning import Tuner, names_in
 from kernelsight.sizes import Kind
-from kernelsight.source.module import Module, per_module
 
 
 def analyse_alone(frame: Frame, kernel: Kernel, arguments: dict[str, Val]) -> Val:
@@ -25,8 +24,7 @@ def analyse_alone(frame: Frame, kernel: Kernel, arguments: dict[str, Val]) -> Va
     function = kernel.function
     if tuner := kernel.tuner:
         _check_tuner(frame, kernel, tuner)
-    is_launched = bool(kernel.layers) or function.name.rpartition(".")[2] in launched_names(function.module)
-    is_entry = is_launched or looks_like_entry(function.node, function.module)
+    is_entry = bool(kernel.layers) or function.name.rpartition(".")[2] in entry_names(function.module)
     for name in function.signature.parameters:
         if kernel.may_be_constexpr(name):
             default = function.default(name)
@@ -50,38 +48,6 @@ def analyse_alone(frame: Frame, kernel: Kernel, arguments: dict[str, Val]) -> Va
         return invoke(device, function, values, TRITON)
     finally:
         frame.run.trace[:] = per_program(frame.run.trace, execution)
-
-
-@per_module
-def launched_names(module: Module) -> frozenset[str]:
-    """The names that the file launches with run-time values, that is, with nothing wrapped in `constexpr`."""
-    plain, wrapping = set[str](), set[str]()
-    for node in _statements(module.file.tree):
-        match node:
-            case ast.Expr(ast.Call(ast.Subscript(value=callee)) as call):
-                name = callee.args[0] if isinstance(callee, ast.Call) and callee.args else callee
-                wraps = "constexpr(" in module.file.segment(call)
-                (wrapping if wraps else plain).add(getattr(name, "id", ""))
-    return frozenset(plain - wrapping)
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    for part in ("body", "orelse", "finalbody", "handlers"):
-        for child in getattr(node, part, ()):
-            yield child
-            yield from _statements(child)
-
-
-@per_module
-def _is_called(module: Module, name: str) -> bool:
-    return module.text.count(f"{name}(") > 1
-
-
-def looks_like_entry(node: ast.AST, module: Module) -> bool:
-    """It asks which program it is, and returns nothing."""
-    returns = any(isinstance(inner, ast.Return) and inner.value for inner in _statements(node))
-    called = _is_called(module, getattr(node, "name", ""))
-    return not returns and not called and "program_id" in module.file.segment(node)
 
 
 def _check_tuner(frame: Frame, kernel: Kernel, tuner: Tuner) -> None:

@@ -42,12 +42,12 @@ _QUESTIONS: dict[str, Callable[[DType], bool]] = {
 
 
 class PointerType(Value):
-    __slots__ = ("certain", "element")
+    __slots__ = ("element", "is_pointer")
     inexact = True
 
-    def __init__(self, element: DType, certain: bool = True) -> None:
+    def __init__(self, element: DType, is_pointer: bool = True) -> None:
         self.element = element
-        self.certain = certain
+        self.is_pointer = is_pointer
         """False for the type of an argument that may as well be a number."""
 
     def attribute(self, frame: Frame, name: str) -> Val:
@@ -79,6 +79,14 @@ def integer_type(value: int) -> DType:
     if -(2**31) <= value < 2**31:
         return INT32
     return UINT32 if 0 < value < 2**32 else INT64 if value < 2**63 else DTYPES["uint64"]
+
+
+def argument_type(value: int | float) -> DType:
+    """The type of a number that a launch passes. Unlike a literal, it is never uint32 or float64."""
+    if isinstance(value, float):
+        return FLOAT32
+    dtype = integer_type(value)
+    return INT64 if dtype is UINT32 else dtype
 
 
 def float_type(value: float) -> DType:

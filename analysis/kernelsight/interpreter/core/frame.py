@@ -97,7 +97,7 @@ class Frame:
         self.caller = caller
         self.level: int = caller.level + 1 if caller else 0
         self.owners: tuple[Val, ...] = caller.owners if caller else ()
-        self.context: Any = caller.context if caller else None
+        self.context: object = caller.context if caller else None
         """State of the dialect, shared with callees."""
         self.is_entry = caller is None or caller.level == 0
         """Whether every branch here can be taken, as in the function that the run started from."""

@@ -18,5 +18,6 @@ def find_silent_faults(frame: Frame, launch: Launch) -> None:
     padded.check(survey)
     overflow.check(survey)
     # Each of these can bring on the later ones, and the cause is the better report.
-    if not any(cause.check(survey) for cause in (stuck, coverage, layout, unwritten)):
+    # They also argue from what the kernel does not do, which takes all of it.
+    if launch.is_cut_short or not any(cause.check(survey) for cause in (stuck, coverage, layout, unwritten)):
         bounds.check(survey)

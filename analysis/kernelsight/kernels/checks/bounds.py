@@ -12,7 +12,10 @@ from kernelsight.kernels.checks.walks import Limit, Walk, includes, linear
 from kernelsight.kernels.execution import Access, Test
 from kernelsight.kernels.lanes import LANE_SET, LANES, conjuncts, sizes_in
 from kernelsight.sizes import (
+    UNINTENDED,
     Apply,
+    Assumed,
+    Assumption,
     Atom,
     Dim,
     Kind,
@@ -40,7 +43,7 @@ def _has_bound_of_other_axis(survey: Survey, access: Access) -> bool:
     """Two axes are masked at the length of the shorter, though the blocks are sized for the longer."""
     walks = [walk for walk in survey.walks(access) if walk.limit]
     axes, ranges = survey.axes(access), survey.ranges(access.shape, access.place.loops)
-    for right, wrong in permutations(walks if access.certain else (), 2):
+    for right, wrong in permutations(walks if access.is_reached else (), 2):
         limit = wrong.limit
         if not limit or right.extent != wrong.extent or (right.extent, right.stride) not in axes:
             continue
@@ -57,7 +60,7 @@ def _has_bound_of_other_axis(survey: Survey, access: Access) -> bool:
                 "out-of-bounds",
                 f"The mask ends an axis of {name_of(access)} at {bound:,}, the length of another axis, "
                 f"but it has {own[0]:,}",
-                "warning",
+                UNINTENDED,
                 advice="Compare each index with the length of its own axis.",
                 related=survey.execution.passed(access.buffer),
             )
@@ -68,7 +71,7 @@ def _has_bound_of_other_axis(survey: Survey, access: Access) -> bool:
 
 def _leaves_tensor(survey: Survey, access: Access) -> bool:
     tensor = tensor_of(access)
-    if tensor is None or not access.certain or tensor.storage.dtype.itemsize != tensor.dtype.itemsize:
+    if tensor is None or not access.is_reached or tensor.storage.dtype.itemsize != tensor.dtype.itemsize:
         return False
     # Reaching past a view into the rest of its storage is a common and legal trick.
     room = survey.facts.dim(tensor.storage.elements)
@@ -86,7 +89,10 @@ def _leaves_tensor(survey: Survey, access: Access) -> bool:
                 fault = Fault("out-of-bounds", detail + _in_program(survey, point), related=related)
             else:
                 fault = Fault(
-                    "out-of-bounds", f"{detail}, if its last row is picked", "warning", related=related
+                    "out-of-bounds",
+                    f"{detail}, if its last row is picked",
+                    Assumption(Assumed.TYPICAL),
+                    related=related,
                 )
             survey.report(fault, access.site)
             return True
@@ -147,7 +153,7 @@ def _check_masked(survey: Survey, access: Access) -> None:
                     f"{pretty(limit.bound)}, the length of that axis"
                 )
                 related = [test.site.note("the same index is tested here")]
-                survey.report(Fault("out-of-bounds", detail, "warning", related=related), access.site)
+                survey.report(Fault("out-of-bounds", detail, UNINTENDED, related=related), access.site)
                 return
 
 
@@ -203,7 +209,7 @@ def _rounds_down(count: Dim) -> bool:
 
 def _has_masked_twin(survey: Survey, access: Access, limit: Limit) -> bool:
     """`if EVEN: store(...)`, `else: store(..., mask)`, where we could not work the flag out."""
-    return not access.certain and any(
+    return not access.is_reached and any(
         other.kind == access.kind
         and other.offset == access.offset
         and other.buffer is access.buffer

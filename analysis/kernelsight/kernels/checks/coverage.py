@@ -16,6 +16,7 @@ from kernelsight.kernels.checks.walks import Limit, Walk, limits_in, linear
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.lanes import LANE_SET
 from kernelsight.sizes import (
+    UNINTENDED,
     Apply,
     Atom,
     Dim,
@@ -91,7 +92,7 @@ def _axes_swapped(survey: Survey) -> bool:
                 "grid-mismatch",
                 f"The kernel expects {wanted} programs on grid axis {own}, which has {pretty(given)}; "
                 f"axis {other} has {pretty(elsewhere)}",
-                "warning",
+                UNINTENDED,
                 advice=f"Swap axes {min(own, other)} and {max(own, other)} of the grid.",
                 related=[need.site.note(f"this access divides its data by program_id({own})")],
             )
@@ -112,12 +113,12 @@ def _axis_ignored(survey: Survey) -> bool:
         limits = {limit.lane: limit for limit in limits_in(access.mask)}
         starts = [list(parts[0]) for limit in limits.values() if (parts := linear(limit.start))]
         for axis, pid in enumerate(execution.program_ids):
-            if access.kind == "store" and access.certain and starts.count([pid]) > 1:
+            if access.kind == "store" and access.is_reached and starts.count([pid]) > 1:
                 fault = Fault(
                     "grid-mismatch",
                     f"Nothing reads grid axis {unread[0]}, and program_id({axis}) picks both the row and the "
                     f"column, so only the diagonal tiles of {name_of(access)} are written",
-                    "warning",
+                    UNINTENDED,
                     advice=f"Use program_id({unread[0]}) for one of them.",
                     related=[access.site.note("it is written here")],
                 )
@@ -137,7 +138,7 @@ def _leaves_a_gap(survey: Survey) -> bool:
         return False
     counts = Counter((access.buffer, access.kind) for access in survey.execution.accesses)
     for access in survey.accesses:
-        if not access.certain or counts[access.buffer, access.kind] > 1:
+        if not access.is_reached or counts[access.buffer, access.kind] > 1:
             continue
         if (fault := _short_axis(survey, access) or _missing_tiles(survey, access)) and not _is_repeated(
             survey
@@ -159,7 +160,7 @@ def _short_axis(survey: Survey, access: Access) -> Fault | None:
                 "grid-mismatch",
                 f"The launch reaches only {pretty(reach)} of the {bound} positions along an axis of "
                 f"{name_of(access)}{unless}",
-                "warning",
+                UNINTENDED,
                 related=[access.site.note(f"this access is masked at {bound}")],
             )
     return None
@@ -194,7 +195,7 @@ def _missing_tiles(survey: Survey, access: Access) -> Fault | None:
     return Fault(
         "grid-mismatch",
         f"The launch has {programs:,} programs for the {tiles:,} tiles of {name_of(access)}",
-        "warning",
+        UNINTENDED,
         related=[access.site.note("each program writes one tile here")],
     )
 

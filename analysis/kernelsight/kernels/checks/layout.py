@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.execution import Access
-from kernelsight.sizes import Dim, Kind, pretty, product
+from kernelsight.sizes import UNINTENDED, Dim, Kind, pretty, product
 from kernelsight.sizes.polynomial import terms_of
 from kernelsight.tensors.agreement import kinds_in
 from kernelsight.tensors.layout import are_known, dense_strides
@@ -41,7 +41,7 @@ def _swapped(survey: Survey, access: Access, axes: list[tuple[Dim, Dim]]) -> Fau
                 "wrong-stride",
                 f"{name_of(access)} has an axis of {pretty(length)} with stride {pretty(stride)} and one of "
                 f"{pretty(other_length)} with stride {pretty(other_stride)}, but each gets the other's",
-                "warning",
+                UNINTENDED,
                 advice="Swap the two strides.",
                 related=survey.execution.sources_of_index(stride, other_stride),
             )
@@ -67,7 +67,7 @@ def _taken_for_dense(survey: Survey, access: Access, axes: list[tuple[Dim, Dim]]
         "wrong-stride",
         f"{name_of(access)} has strides {_listed(strides)}, but it is walked as if they were "
         f"{_listed(dense_strides(lengths))}",
-        "warning",
+        UNINTENDED,
         related=survey.execution.passed(access.buffer),
     )
 
@@ -84,7 +84,7 @@ def _meets_other_layout(survey: Survey, access: Access, axes: list[tuple[Dim, Di
 
 def _overlapping(survey: Survey, access: Access, axes: list[tuple[Dim, Dim]]) -> Fault | None:
     """As many positions as the tensor has elements, but one axis has a stride that makes some coincide."""
-    if not access.certain or not all(type(size) is int for axis in axes for size in axis):
+    if not access.is_reached or not all(type(size) is int for axis in axes for size in axis):
         return None
     steps = _steps(survey, access)
     numbers = [(n, stride) for n, stride in steps if isinstance(n, int) and isinstance(stride, int)]
@@ -106,7 +106,7 @@ def _overlapping(survey: Survey, access: Access, axes: list[tuple[Dim, Dim]]) ->
                 "wrong-stride",
                 f"{name_of(access)} has an axis of {pretty(length)} with stride {pretty(own)}, but a step of "
                 f"{wrong[0]} along it visits some elements twice and others never",
-                "warning",
+                UNINTENDED,
                 advice="Step along that axis by its own stride.",
                 related=survey.execution.passed(access.buffer),
             )

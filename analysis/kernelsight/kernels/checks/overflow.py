@@ -10,7 +10,7 @@ from kernelsight.kernels.checks.walks import includes
 from kernelsight.kernels.execution import Access, Narrow
 from kernelsight.kernels.lanes import LANE_SET
 from kernelsight.results import Related
-from kernelsight.sizes import Kind, Size, symbols_of
+from kernelsight.sizes import Assumed, Assumption, Kind, Size, symbols_of
 from kernelsight.sizes.polynomial import from_terms, terms_of
 
 INT32_LIMIT = 2**31
@@ -20,14 +20,14 @@ def check(survey: Survey) -> None:
     for access in survey.accesses:
         tensor = tensor_of(access)
         room = tensor and survey.facts.dim(tensor.storage.elements)
-        if isinstance(room, int) and room > INT32_LIMIT and access.certain:
+        if isinstance(room, int) and room > INT32_LIMIT and access.is_reached:
             for narrow in narrow_parts(survey, access) + _large_constants(survey, access):
                 if fault := _wraps(survey, access, narrow):
                     survey.report(fault, narrow.site)
                     break
     for factor, site in survey.execution.scaled:
         for access in survey.execution.accesses:
-            if access.offset is None and access.certain and (fault := _may_wrap(survey, access, factor)):
+            if access.offset is None and access.is_reached and (fault := _may_wrap(survey, access, factor)):
                 survey.report(fault, site)
                 break
 
@@ -80,7 +80,12 @@ def _may_wrap(survey: Survey, access: Access, factor: int) -> Fault | None:
         if stride == factor and isinstance(length, int) and (length - 1) * factor >= INT32_LIMIT:
             first = -(-INT32_LIMIT // factor)
             detail = f"This int32 offset wraps from index {first:,} on, and {name_of(access)} has {length:,}"
-            return Fault("offset-overflow", detail, "warning", related=_use(access))
+            return Fault(
+                "offset-overflow",
+                detail,
+                Assumption(Assumed.TYPICAL, "the data picks such an index"),
+                related=_use(access),
+            )
     return None
 
 

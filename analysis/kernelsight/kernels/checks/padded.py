@@ -10,7 +10,7 @@ from kernelsight.kernels.checks.survey import Survey, tensor_of
 from kernelsight.kernels.checks.walks import limit_of
 from kernelsight.kernels.execution import Reduction
 from kernelsight.kernels.padding import NEUTRAL
-from kernelsight.sizes import pretty
+from kernelsight.sizes import UNINTENDED, pretty
 
 _WRITTEN = {0.0: "0", 1.0: "1", -math.inf: '-float("inf")', math.inf: 'float("inf")'}
 # What is left of a guard such as `tl.maximum(p, 1e-8)` is lost in rounding.
@@ -30,7 +30,7 @@ def check(survey: Survey) -> None:
                 "padding-in-reduction",
                 f"The lanes past {pretty(limit.bound)} hold {_held(reduction.value)}, "
                 f"and the {reduction.name} counts them",
-                "warning",
+                UNINTENDED,
                 advice=f"Reset them with `tl.where(mask, ..., {_WRITTEN[NEUTRAL[reduction.name]]})`.",
             )
             survey.report(fault, reduction.site)

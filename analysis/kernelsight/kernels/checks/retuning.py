@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import ast
-
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels import repairs
 from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.lanes import conjuncts
 from kernelsight.kernels.tuning import names_in
-
-# Doing one of these twice leaves the same result as doing it once.
-_IDEMPOTENT = ("atomic_max", "atomic_min", "atomic_or", "atomic_and", "atomic_xchg", "atomic_cas")
+from kernelsight.sizes import UNINTENDED
 
 
 def check(survey: Survey) -> None:
@@ -27,12 +23,12 @@ def check(survey: Survey) -> None:
         protected.update(names)
     for position, access in enumerate(survey.execution.accesses):
         name = access.buffer and access.buffer.name
-        if name and name not in protected and access.certain and _compounds(survey, access, position):
+        if name and name not in protected and access.is_reached and _compounds(survey, access, position):
             setting = "reset_to_zero" if access.kind == "atomic" else "restore_value"
             fault = Fault(
                 "autotune-side-effect",
                 f"Tuning runs this update of {name_of(access)} many times before the real launch",
-                "warning",
+                UNINTENDED,
                 advice=f'Add `{setting}=["{name}"]` to the decorator.',
                 related=[tuner.site.note(f"{len(tuner.configs)} configs are timed")],
                 fix=repairs.restored(tuner.site, setting, name),
@@ -46,15 +42,14 @@ def _compounds(survey: Survey, access: Access, position: int) -> bool:
     if access.kind == "load" or any(other.kind == "store" for other in earlier):
         return False
     if access.kind == "atomic":
-        callee = getattr(access.site.node, "func", None)
-        return not (isinstance(callee, ast.Attribute) and callee.attr in _IDEMPOTENT)
+        return not access.is_repeatable
     if _changes_nothing_more(access, earlier):
         return False
     guards = set(conjuncts(access.place.active))
     return any(
         other.kind == "load"
         and (other.pointers is access.pointers if access.offset is None else other.offset == access.offset)
-        and other.certain
+        and other.is_reached
         and guards.issuperset(conjuncts(other.place.active))
         for other in earlier
     )

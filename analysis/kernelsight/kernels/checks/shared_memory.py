@@ -17,7 +17,7 @@ from kernelsight.kernels.checks.walks import limit_of, linear
 from kernelsight.kernels.execution import Access, Loop, Product
 from kernelsight.kernels.lanes import LANE_SET, conjuncts
 from kernelsight.results import Related
-from kernelsight.sizes import Dim, Kind, product, symbols_of
+from kernelsight.sizes import Assumed, Assumption, Dim, Kind, product, symbols_of
 from kernelsight.sizes.polynomial import terms_of
 
 if TYPE_CHECKING:
@@ -26,13 +26,14 @@ if TYPE_CHECKING:
 _FIRST_WITH_ASYNC_COPIES = 80
 _HOPPER = 90
 _NARROWEST_COPY_BITS = 32
+_REPEATS = Assumption(Assumed.TYPICAL, "the loop runs more than once")
 
 
 class Estimate(NamedTuple):
     size: int
     note: Related
     stages: int | None = None
-    is_sure: bool = True
+    assumes: tuple[Assumption, ...] = ()
 
 
 def check(frame: Frame, first: Launch, others: Iterable[Launch | None]) -> None:
@@ -56,7 +57,7 @@ def check(frame: Frame, first: Launch, others: Iterable[Launch | None]) -> None:
         "shared-memory-overflow",
         f"{subject} needs at least {least.size:,} bytes of shared memory{staged}, "
         f"but the {gpu.title} gives a program {gpu.shared_memory:,}",
-        "error" if least.is_sure else "warning",
+        least.assumes,
         related=[least.note],
     )
     frame.report(fault, first.site.node)
@@ -93,7 +94,8 @@ def estimate(frame: Frame, launch: Launch, gpu: Gpu) -> Estimate | None:
     for loop, held in buffers.items():
         note = loop.site.note("this loop keeps its `tl.dot` operands once for each stage")
         # A loop that turns out to run once is folded away.
-        found.append(Estimate(sum(held.values()), note, loop.stages or stages, isinstance(loop.trips, int)))
+        assumes = () if isinstance(loop.trips, int) else (_REPEATS,)
+        found.append(Estimate(sum(held.values()), note, loop.stages or stages, assumes))
     return max(found, key=lambda each: each.size)
 
 

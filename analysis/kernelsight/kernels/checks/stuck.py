@@ -10,7 +10,7 @@ from kernelsight.kernels.checks.survey import VERBS, Survey, name_of
 from kernelsight.kernels.checks.walks import includes, limit_of, limits_in, linear
 from kernelsight.kernels.execution import Access, Loop
 from kernelsight.kernels.lanes import LANE_SET, conjuncts, sizes_in
-from kernelsight.sizes import Dim, Kind, Size, Symbol, cdiv, exact_quotient, symbols_of
+from kernelsight.sizes import UNINTENDED, Dim, Kind, Size, Symbol, cdiv, exact_quotient, symbols_of
 from kernelsight.sizes.polynomial import from_terms, terms_of
 
 _ONE_TILE = "it covers one block of an axis that has a block for each iteration"
@@ -30,7 +30,7 @@ def check(survey: Survey) -> bool:
             elements = f"the same elements of {name_of(access)}"
             detail = f"This {VERBS[access.kind]} {elements} in every iteration, although {reason}"
             related = [] if loop.site is access.site else [loop.site.note("the loop is here")]
-            survey.report(Fault("pointer-not-advanced", detail, "warning", related=related), access.site)
+            survey.report(Fault("pointer-not-advanced", detail, UNINTENDED, related=related), access.site)
             found = True
             break
     return found
@@ -39,7 +39,7 @@ def check(survey: Survey) -> bool:
 def _creeps(survey: Survey, access: Access) -> Fault | None:
     """A loop with a turn for each block, whose counter is not multiplied by the block's length."""
     ranges = survey.ranges(access.shape, ())
-    for loop in access.place.loops[-1:] if access.certain else ():
+    for loop in access.place.loops[-1:] if access.is_reached else ():
         for walk in survey.walks(access):
             if not walk.limit or walk.limit.start != loop.counter.size or loop.trips in (0, 1):
                 continue
@@ -49,7 +49,7 @@ def _creeps(survey: Survey, access: Access) -> Fault | None:
                 return Fault(
                     "pointer-not-advanced",
                     f"The loop has a turn for each block of {name_of(access)}, but this moves by one element",
-                    "warning",
+                    UNINTENDED,
                     advice="Multiply the loop's counter by the length of a block.",
                     related=[loop.site.note("the loop is here")],
                 )
@@ -67,7 +67,7 @@ def _suspects(survey: Survey, access: Access) -> Iterator[tuple[Loop, str]]:
     # Reading again in an outer or an unrolled loop is common, so there a known part must go untouched.
     copies = survey.by_buffer[access.buffer]
     if (
-        not access.certain
+        not access.is_reached
         or access.place.active is not True
         or any(c.site.node is not access.site.node for c in copies)
     ):

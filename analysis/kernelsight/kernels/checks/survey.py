@@ -13,7 +13,7 @@ from kernelsight.interpreter.core.values import Site
 from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.walks import Limit, Walk, includes, limit_of, limits_in, linear
 from kernelsight.kernels.execution import Access, Loop, Place, Test
-from kernelsight.kernels.lanes import LANE_SET, LANES, rewritten
+from kernelsight.kernels.lanes import LANE_SET, rewritten
 from kernelsight.sizes import Apply, Atom, Dim, Rest, Size, exact_quotient, floordiv, product
 from kernelsight.tensors.layout import strides_of
 from kernelsight.tensors.tensor import Tensor, numel
@@ -81,11 +81,8 @@ class Survey:
 
     def ranges(self, shape: tuple[Dim, ...] | None, loops: tuple[Loop, ...]) -> dict[Atom, Dim]:
         """How many values each index takes, outermost first."""
-        return {
-            **dict(zip(self.execution.program_ids, self.grid, strict=True)),
-            **{loop.counter: loop.trips for loop in loops},
-            **dict(zip(LANES, reversed(shape or ()), strict=False)),
-        }
+        programs = zip(self.execution.program_ids, self.grid, strict=True)
+        return {**self.execution.ranges(shape, loops), **dict(programs)}
 
     def walks(self, access: Access) -> list[Walk]:
         if id(access) not in self._walks:

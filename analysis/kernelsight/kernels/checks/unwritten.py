@@ -9,7 +9,7 @@ from kernelsight.kernels.checks.sampling import corners
 from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.checks.walks import linear
 from kernelsight.kernels.execution import Access
-from kernelsight.sizes import Apply, symbols_of
+from kernelsight.sizes import UNINTENDED, Apply, symbols_of
 from kernelsight.tensors.tensor import numel
 
 
@@ -28,7 +28,7 @@ def check(survey: Survey) -> bool:
                 "grid-mismatch",
                 f"The launch stops after {short[0]:,} of the {short[1]:,} elements of {name_of(access)}, "
                 "and leaves the end of its input unread",
-                "warning",
+                UNINTENDED,
                 advice="Size the grid by the axis that the program id indexes, rounding up.",
                 related=[access.site.note("it is written here")],
             )
@@ -42,7 +42,7 @@ def _shortfall(survey: Survey, access: Access) -> tuple[int, int] | None:
     tensor, offset = tensor_of(access), access.offset or 0
     room = tensor and survey.facts.dim(numel(tensor.shape))
     parts = linear(offset)
-    if not isinstance(room, int) or parts is None or parts[1] != 0 or not access.certain:
+    if not isinstance(room, int) or parts is None or parts[1] != 0 or not access.is_reached:
         return None
     if any(isinstance(atom, Apply) for atom in parts[0]) or access.place.active is not True:
         return None

@@ -16,8 +16,9 @@ from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.kernels.block_pointers import Window
 from kernelsight.kernels.triton.api_table import OLDEST, ROWS
 from kernelsight.kernels.triton.forks import is_fork
-from kernelsight.kernels.triton.versions import RELEASES, Release, release_name, version_of
-from kernelsight.results import Severity
+from kernelsight.kernels.triton.versions import RELEASES, Release, like_table, release_name, version_of
+from kernelsight.sizes import Assumed, Assumption
+from kernelsight.source.file import lines_of
 from kernelsight.source.module import Module, per_module
 
 LANGUAGE = "triton.language."
@@ -27,10 +28,8 @@ _OWN_MEMBERS = frozenset(
     {"T", "dtype", "handle", "item", "logical_and", "logical_or", "numel", "shape", "to", "type"}
 )
 _TORCH_CASTS = ("bool", "double", "float", "half", "int", "long", "astype", "type_as")
-_VERSION_TEST = re.compile(r"hasattr|getattr|version|triton_?\d", re.IGNORECASE)
-_TEST_OR_PATCH = re.compile(
-    rf"{_VERSION_TEST.pattern}|setattr|^\s*(tl|triton)\.[\w.]+\s*[:,=]", re.IGNORECASE
-)
+_VERSION_TEST = re.compile(r"hasattr|getattr|(?<!con)(?<!in)version|triton_?\d", re.IGNORECASE)
+_LOOKUP_OR_PATCH = re.compile(r"(has|get|set)attr|\b(tl|triton)\.[\w.]+\s*[:,=]")
 _DESCRIPTORS = "Use `tl.make_tensor_descriptor`, or blocks of pointers with a mask."
 _SUCCESSORS = dict.fromkeys(
     ("make_block_ptr", "advance", "_experimental_descriptor_load", "_experimental_descriptor_store"),
@@ -72,11 +71,11 @@ def check_name(frame: Frame, dotted: str, node: ast.expr) -> None:
         if f"extra.libdevice.{last}" in table():
             advice = f"Use `{last}` from `triton.language.extra.libdevice`."
         detail = f"`{written}` is in no release of Triton from {_span(RELEASES)}"
-        _report(frame, Fault("kernel-undefined-name", detail, _sureness(frame), advice=advice), last)
+        _report(frame, Fault("kernel-undefined-name", detail, like_table(frame), advice=advice), last)
     elif version and version.nearest not in having:
         detail = f"`{written}` is not in Triton {release_name(version.nearest)}: it is in {_span(having)}"
         successor = _SUCCESSORS.get(name) if version.nearest > max(having) else None
-        _report(frame, Fault("api-not-in-version", detail, _sureness(frame), advice=successor), last)
+        _report(frame, Fault("api-not-in-version", detail, like_table(frame), advice=successor), last)
 
 
 def check_member(frame: Frame, node: ast.Attribute) -> None:
@@ -85,14 +84,14 @@ def check_member(frame: Frame, node: ast.Attribute) -> None:
     if name not in _OWN_MEMBERS and name not in table() and not name.startswith("_"):
         advice = "Convert with `.to(tl.float32)` and the like." if name in _TORCH_CASTS else None
         advice = advice or "Use the functions of `triton.language`."
-        fault = Fault("kernel-undefined-name", f"A block has no `.{name}`", _sureness(frame), advice=advice)
+        fault = Fault("kernel-undefined-name", f"A block has no `.{name}`", like_table(frame), advice=advice)
         _report(frame, fault, name)
 
 
 def check_call(frame: Frame, dotted: str, node: ast.Call, arguments: Arguments) -> None:
     if isinstance(node.func, ast.Name):
         # Any other binding, such as an import under `try` or from a shim, may depend on the release.
-        statements = [frame.module.file.tree.body[at] for at in frame.module.bindings.get(node.func.id, ())]
+        statements = [frame.module.statement(at) for at in frame.module.bindings.get(node.func.id, ())]
         source = getattr(statements[0], "module", None) if len(statements) == 1 else None
         if not f"{source}.".startswith(LANGUAGE):
             return
@@ -125,12 +124,12 @@ def _check_arguments(frame: Frame, dotted: str, node: ast.Call, arguments: Argum
     at = next((keyword for keyword in node.keywords if keyword.arg == misfit.keyword), None)
     if fitting:
         detail += f" in Triton {release_name(release)}: this call fits {_span(fitting)}"
-        fault = Fault("api-not-in-version", detail, _sureness(frame), node=at)
+        fault = Fault("api-not-in-version", detail, like_table(frame), node=at)
     else:
         names = re.findall(r"\w+", table()[name][release][0])
         advice = _suggestion(misfit.keyword or "", names) or f"Its parameters are: {', '.join(names)}."
-        severity = _sureness(frame) if misfit.keyword or version else "error"
-        fault = Fault("kernel-call-arguments", detail, severity, advice=advice, node=at)
+        assumes = like_table(frame) if misfit.keyword or version else ()
+        fault = Fault("kernel-call-arguments", detail, assumes, advice=advice, node=at)
     _report(frame, fault, name.rpartition(".")[2])
 
 
@@ -160,11 +159,6 @@ def _misfit(signature: str, count: int, keywords: tuple[str, ...]) -> Misfit | N
     return Misfit(f"is not given `{missing[0]}`") if missing else None
 
 
-def _sureness(frame: Frame) -> Severity:
-    version = version_of(frame)
-    return "error" if version and version.is_tabled else "hint"
-
-
 def _report(frame: Frame, fault: Fault, name: str) -> None:
     """Code that asks what Triton has may never be compiled with this release."""
     if is_fork(frame):
@@ -174,33 +168,36 @@ def _report(frame: Frame, fault: Fault, name: str) -> None:
             return
     # A flag that we cannot decide may be how the host chooses between releases.
     if fault.rule == "api-not-in-version" and any(o.guards for o in frame.stack() if o.context):
-        fault.assumes = Fault(fault.rule, "", "hint").assumes
+        fault.assumes += (Assumption(Assumed.FRAGILE, "this branch is compiled with that release"),)
     frame.report(fault)
 
 
 def _is_provided_for(module: Module, use: ast.AST, name: str) -> bool:
     """Whether `use` is under a test of the version, or its file looks for `name` or supplies it."""
     line = getattr(use, "lineno", 0)
-    for node in tests_and_patches(module):
-        if isinstance(node, ast.If | ast.IfExp):
-            if node.lineno <= line <= (node.end_lineno or 0):
-                return True
-        elif name == (node.attr if isinstance(node, ast.Attribute) else getattr(node, "value", None)):
-            return True
-    return False
+    return name in _provided_names(module) or any(line in lines for lines in _under_version_tests(module))
 
 
 @per_module
-def tests_and_patches(module: Module) -> list[ast.AST]:
-    found: list[ast.AST] = []
-    for node in module.file.nodes_on_lines_with(_TEST_OR_PATCH):
-        if isinstance(node, ast.If | ast.IfExp) and _VERSION_TEST.search(ast.unparse(node.test)):
-            found.append(node)
-        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("hasattr", "getattr", "setattr"):
-            found += node.args[1:2]
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-            found += [node] if ast.unparse(node).startswith(("tl.", "triton.")) else []
-    return found
+def _under_version_tests(module: Module) -> tuple[range, ...]:
+    return tuple(
+        lines_of(node)
+        for node in module.file.nodes_on_lines_with(_VERSION_TEST)
+        if isinstance(node, ast.If | ast.IfExp) and _VERSION_TEST.search(ast.unparse(node.test))
+    )
+
+
+@per_module
+def _provided_names(module: Module) -> frozenset[str]:
+    """The attributes that the file looks for, or sets on Triton's modules."""
+    found = set[str]()
+    for node in module.file.nodes_on_lines_with(_LOOKUP_OR_PATCH):
+        match node:
+            case ast.Call(ast.Name("hasattr" | "getattr" | "setattr"), [_, ast.Constant(str(name)), *_]):
+                found.add(name)
+            case ast.Attribute(ctx=ast.Store()) if ast.unparse(node).startswith(("tl.", "triton.")):
+                found.add(node.attr)
+    return frozenset(found)
 
 
 def _suggestion(name: str, known: Iterable[str]) -> str | None:

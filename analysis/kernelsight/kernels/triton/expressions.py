@@ -21,7 +21,7 @@ from kernelsight.kernels import repairs
 from kernelsight.kernels.block import Block, as_block, is_data
 from kernelsight.kernels.constants import as_constant, map_options, may_be_block, unwrapped
 from kernelsight.kernels.execution import execution_of
-from kernelsight.kernels.triton import api, precedence
+from kernelsight.kernels.triton import api, inductor, precedence
 from kernelsight.kernels.triton.forks import is_fork
 from kernelsight.kernels.triton.language.builtins import KERNEL_BUILTINS
 from kernelsight.kernels.triton.operators import apply_operator, apply_subscript, apply_unary
@@ -120,7 +120,8 @@ def call_expression(frame: Frame, node: ast.Call) -> Val:
             _check_builtin(frame, node, callee.name.removeprefix("builtins."), arguments)
         if own := KERNEL_BUILTINS.get(callee.name):
             return own(frame, arguments)
-        if callee.name.startswith(_HOST_LIBRARIES) and any(is_data(frame, v) for v in arguments.values()):
+        is_host = callee.name.startswith(_HOST_LIBRARIES) and not inductor.may_be_jit(callee.name)
+        if is_host and any(is_data(frame, v) for v in arguments.values()):
             raise _host_call(node, "runs on the host, so it takes only constants")
     elif isinstance(callee, Function):
         # Triton refuses a plain function as a global, but calls one that it finds in a module.

@@ -7,6 +7,7 @@ import re
 
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
+from kernelsight.sizes import Assumed, Assumption
 from kernelsight.source.module import Module, per_module
 
 _DISTRIBUTIONS = ("triton-ascend", "triton-cpu", "triton-mlu", "triton-musa", "flagtree", "fbtriton")
@@ -21,21 +22,33 @@ _COMPILER_RULES = frozenset(
     """api-not-in-version block-dtype block-indexing block-not-power-of-two block-too-large descriptor-limit
     dot-dtype-mismatch dot-too-small kernel-plain-global kernel-unsupported-syntax""".split()  # noqa: SIM905
 )
+_UPSTREAM = Assumption(Assumed.UPSTREAM, "this vendor's fork is like upstream Triton")
 _FORK_WORD = re.compile("|".join(sorted(_VENDOR_WORDS | _EXTENSIONS)))
 
 
 def is_fork(frame: Frame) -> bool:
     """Whether the project, or any file on the way to this code, is for a fork."""
-    index = frame.run.program.index
     return (
-        index.settings_for((frame.run.module or frame.module).path).triton_fork
-        or any(map(index.installed_version, _DISTRIBUTIONS))
+        _is_declared(frame)
+        or any(map(frame.run.program.index.installed_version, _DISTRIBUTIONS))
         or any(is_for_fork(outer.module) for outer in frame.stack())
     )
 
 
+def _is_declared(frame: Frame) -> bool:
+    return frame.run.program.index.settings_for((frame.run.module or frame.module).path).triton_fork
+
+
+def like_upstream(frame: Frame) -> tuple[Assumption, ...]:
+    """What is assumed in holding this code to a limit of the upstream compiler."""
+    if _is_declared(frame):
+        return (Assumption(Assumed.DENIED),)
+    return (_UPSTREAM,) if is_fork(frame) else ()
+
+
 @per_module
 def is_for_fork(module: Module) -> bool:
+    """By its imports, its `tl` extensions or, as a guess, a vendor's word in its dotted name."""
     return _names_vendor(module.name) or any(map(_shows_fork, module.file.nodes_on_lines_with(_FORK_WORD)))
 
 
@@ -52,9 +65,8 @@ def _shows_fork(node: ast.AST) -> bool:
     return False
 
 
-def may_be_legal(frame: Frame, fault: Fault) -> bool:
-    is_option = isinstance(fault.node, ast.keyword) and (fault.node.arg or "").islower()
-    doubtful = fault.rule in _COMPILER_RULES or (fault.rule == "launch-arguments" and is_option)
-    # A warning about bounds rests on how GPU code is tiled; ports often launch whole tiles and tails apart.
-    doubtful = doubtful or (fault.rule == "out-of-bounds" and fault.severity != "error")
-    return doubtful and is_fork(frame)
+def rests_on_upstream(fault: Fault) -> bool:
+    if fault.rule == "launch-arguments":
+        return isinstance(fault.node, ast.keyword) and (fault.node.arg or "").islower()
+    # A guess about bounds rests on how GPU code is tiled; ports often launch whole tiles and tails apart.
+    return fault.rule in _COMPILER_RULES or (fault.rule == "out-of-bounds" and bool(fault.assumes))

@@ -157,6 +157,7 @@ def _repeat(
     shifts: dict[str, list[Dim]] = {
         name: [fresh() for _ in range(len(_indices(value)) or 1)] for name, value in entering.items()
     }
+    execution_of(frame).carried.update(*(symbols_of(each) for own in shifts.values() for each in own))
     for name, value in before.items():
         if type(value) is Choice and _indices(entering[name]):
             frame.write(scope, name, map_options(value, partial(_shifted_if_alike, shifts=shifts[name])))

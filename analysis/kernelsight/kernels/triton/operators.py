@@ -10,17 +10,20 @@ from kernelsight.interpreter.core.signals import Fault, Undecided
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.syntax.arithmetic import COMPARISONS, SIZE_OPERATORS
-from kernelsight.kernels.block import Block, Buffer, argument_block, as_block
+from kernelsight.kernels.block import Block, Buffer, Dims, argument_block, as_block
+from kernelsight.kernels.defaults import none_given
 from kernelsight.kernels.execution import Narrow, Reduction, Test, count_arithmetic, execution_of
 from kernelsight.kernels.lanes import LANES, compared
 from kernelsight.kernels.padding import after_binary, after_comparison, after_unary
 from kernelsight.kernels.shapes import broadcast, shown
-from kernelsight.kernels.triton.versions import release_of, severity_where
+from kernelsight.kernels.triton import division
+from kernelsight.kernels.triton.versions import failing_where, release_of
 from kernelsight.kernels.types import absorbs, promoted, type_name, value_range
 from kernelsight.sizes import Dim, fresh, symbols_of
 from kernelsight.tensors.dtypes import BOOL, FLOAT32, INT32, DType
 
 _INTEGER_ONLY = {"and_": "&", "or_": "|", "xor": "^", "lshift": "<<", "rshift": ">>", "floordiv": "//"}
+_DIVISIONS = {"floordiv": division.quotient, "mod": division.remainder}
 _ADDRESS = DType(None)
 
 
@@ -50,10 +53,9 @@ def common_type(frame: Frame, left: Block, right: Block, divides: bool = False) 
 
 def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Val) -> Val:
     if left_value is None or right_value is None:
-        # A wrapper's default of None is most often one that every caller replaces.
-        if operator in ("eq", "ne") or frame.facts.assumed:
+        if operator in ("eq", "ne"):
             raise Undecided
-        raise Fault("block-dtype", "One operand is None", advice="Use it only where it is given.")
+        raise none_given(frame, "One operand is None")
     left, right = as_block(left_value), as_block(right_value)
     if operator == "matmul" and left.shape and right.shape:
         raise Fault("kernel-unsupported-syntax", "Triton does not compile `@`", advice="Use `tl.dot`.")
@@ -73,9 +75,9 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
             execution_of(frame).tests.append(Test(holds, shape, frame.site))
         return Block(shape, BOOL, holds=holds)
     _check_operands(frame, operator, left, right)
-    index = _index(operator, left.index, right.index)
+    index = _index(frame, operator, left.index, right.index, shape)
     if operator in ("add", "sub") and (buffer := _buffer(operator, left, right)):
-        return Block(shape, _ADDRESS if buffer.certain else DType(None), index, buffer=buffer)
+        return Block(shape, _ADDRESS if buffer.is_pointer else DType(None), index, buffer=buffer)
     dtype = common_type(frame, left, right, operator in ("truediv", "mod"))
     _check_integers(frame, operator, left, right, dtype)
     if operator == "truediv" and dtype.category != "float":
@@ -163,9 +165,13 @@ def _check_integers(frame: Frame, operator: str, left: Block, right: Block, comm
         raise Fault("block-dtype", detail, advice="Convert one of them.", related=sources(one, other_type))
 
 
-def _index(operator: str, left: Dim | None, right: Dim | None) -> Dim | None:
+def _index(
+    frame: Frame, operator: str, left: Dim | None, right: Dim | None, shape: Dims | None
+) -> Dim | None:
     if left is None or right is None or operator not in SIZE_OPERATORS:
         return None
+    if operator in _DIVISIONS:
+        return _DIVISIONS[operator](frame, left, right, shape)
     return SIZE_OPERATORS[operator](left, right)
 
 
@@ -209,7 +215,7 @@ def apply_subscript(frame: Frame, block: Block, index: Val) -> Val:
             raise Fault("block-indexing", f"{subject} as an index, not `{written.strip('()')}`")
     kept = sum(part is not None for part in parts)
     too_many = kept > len(block.shape) and not block.source
-    if too_many and (severity := severity_where(frame, lambda release: release >= (3, 9))):
+    if too_many and (assumes := failing_where(frame, lambda release: release >= (3, 9))) is not None:
         detail = (
             f"This has more `:` than {shown(frame, block.shape)} has axes, which only Triton up to 3.8 allows"
         )
@@ -217,7 +223,7 @@ def apply_subscript(frame: Frame, block: Block, index: Val) -> Val:
             Fault(
                 "api-not-in-version",
                 detail,
-                severity,
+                assumes,
                 advice="Write `:` once for each axis, and `None` to add one.",
             )
         )

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import ast
-from typing import TypeGuard
+import re
 
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels import repairs
 from kernelsight.kernels.block import Block
-from kernelsight.sizes import is_dim
+from kernelsight.sizes import UNINTENDED, is_dim
 from kernelsight.tensors.dtypes import BOOL
-
-
-def _is_join(node: ast.expr) -> TypeGuard[ast.BinOp]:
-    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitAnd | ast.BitOr)
 
 
 def _detail(join: ast.BinOp) -> str:
@@ -26,7 +22,8 @@ def check_chain(frame: Frame, node: ast.Compare) -> None:
     """`a < b & c < d`."""
     segment = frame.module.file.segment
     for middle in node.comparators[:-1]:
-        if _is_join(middle) and not segment(node).partition(segment(middle))[0].rstrip().endswith("("):
+        before = re.sub("#.*", "", segment(node).partition(segment(middle))[0])
+        if repairs.is_join(middle) and not before.rstrip().endswith("("):
             raise Fault("mask-precedence", _detail(middle), fix=repairs.parenthesised(frame, node))
 
 
@@ -35,10 +32,10 @@ def check_single(frame: Frame, node: ast.Compare) -> None:
     left, right = node.left, node.comparators[0]
     is_order = isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
     segment = frame.module.file.segment
-    if is_order and _is_join(left) and segment(node).startswith(segment(left)):
+    if is_order and repairs.is_join(left) and segment(node).startswith(segment(left)):
         join, mask, operand = left, left.left, left.right
         meant = ast.BinOp(mask, join.op, ast.Compare(operand, node.ops, [right]))
-    elif _is_join(right) and segment(node).endswith(segment(right)):
+    elif repairs.is_join(right) and segment(node).endswith(segment(right)):
         # `a == 0 | mask` is still `a == 0` wherever the mask is false, and working code has it.
         if not is_order and isinstance(right.op, ast.BitOr):
             return
@@ -53,5 +50,5 @@ def check_single(frame: Frame, node: ast.Compare) -> None:
     frame.node = node
     is_index = is_dim(number) or (type(number) is Block and number.index is not None)
     if type(truth) is Block and truth.dtype is BOOL and is_index:
-        fix = frame.site.fix("Put the comparison in parentheses", ast.unparse(meant))
-        raise Fault("mask-precedence", _detail(join), "warning", fix=fix)
+        fix = frame.site.fix("Put the comparison in parentheses", ast.unparse(meant), safe=False)
+        raise Fault("mask-precedence", _detail(join), UNINTENDED, fix=fix)

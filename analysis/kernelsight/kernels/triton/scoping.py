@@ -15,9 +15,10 @@ from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.syntax.names import local_value, outer_value
 from kernelsight.kernels.block import Block, literal_block
 from kernelsight.kernels.constants import map_options, unwrapped
+from kernelsight.kernels.defaults import if_defaults_stay
 from kernelsight.kernels.triton.splitting import split_if_shapes_differ
 from kernelsight.kernels.triton.versions import is_since
-from kernelsight.results import Severity
+from kernelsight.sizes import Assumed
 from kernelsight.source.names import bound_names
 
 
@@ -76,13 +77,14 @@ def _check_defined(frame: Frame, name: str, local: Val) -> None:
     detail = f"`{name}` is not defined here: no assignment to it is compiled with these constexpr values"
     frame.write(frame.scope, name, Opaque())
     # An argument with a default may be one that every caller gives.
-    severity: Severity = "hint" if frame.facts.assumed else "error"
-    raise Fault("kernel-undefined-name", detail, severity, related=related[:2])
+    raise Fault(
+        "kernel-undefined-name", detail, if_defaults_stay(frame, Assumed.FRAGILE), related=related[:2]
+    )
 
 
 def _check_global(frame: Frame, node: ast.Name, value: Val) -> None:
     name = node.id
-    statements = [frame.module.file.tree.body[index] for index in frame.module.bindings.get(name, ())]
+    statements = [frame.module.statement(index) for index in frame.module.bindings.get(name, ())]
     last = statements[-1] if statements else None
     # Releases up to 3.2 accept `NAME: tl.constexpr = 2`, and an import may hide such a line.
     if not isinstance(last, ast.Assign) and not is_since(frame, (3, 4)):

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
+
+import packaging.version
 
 from kernelsight.gpus import Gpu
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels.triton.api_table import NEWEST, OLDEST
-from kernelsight.results import Severity
+from kernelsight.sizes import Assumed, Assumption
 from kernelsight.source.settings import Settings
 
 Release = tuple[int, int]
 RELEASES: tuple[Release, ...] = tuple((OLDEST[0], minor) for minor in range(OLDEST[1], NEWEST[1] + 1))
-_NIGHTLY_DISTRIBUTIONS = ("pytorch-triton", "pytorch-triton-rocm", "pytorch-triton-xpu", "triton-nightly")
+_NIGHTLY_DISTRIBUTIONS = ("pytorch-triton", "triton-nightly")
+_DISTRIBUTIONS = (
+    "triton-rocm",
+    "triton-xpu",
+    "pytorch-triton-rocm",
+    "pytorch-triton-xpu",
+    "triton-windows",
+    "triton",
+)
 
 
 class Version(NamedTuple):
@@ -35,11 +44,12 @@ class Version(NamedTuple):
 
 @cache
 def _parsed(text: str, is_nightly: bool = False) -> Version | None:
-    found = re.match(r"(\d+)\.(\d+)(\.\d+)?(\.post\d+)?(.*)", text)
-    if not found:
+    try:
+        parsed = packaging.version.Version(text)
+    except packaging.version.InvalidVersion:
         return None
-    release = int(found[1]), int(found[2])
-    return Version(release, is_nightly or bool(found[5]) or release > NEWEST)
+    release = parsed.major, parsed.minor
+    return Version(release, is_nightly or parsed.is_prerelease or bool(parsed.local) or release > NEWEST)
 
 
 def _settings(frame: Frame) -> Settings:
@@ -52,7 +62,7 @@ def version_of(frame: Frame) -> Version | None:
         return _parsed(chosen)
     # A nightly is unpacked over the release, so where both are listed either may be there.
     nightly = next(filter(None, map(installed, _NIGHTLY_DISTRIBUTIONS)), None)
-    return _parsed(nightly or installed("triton") or installed("triton-windows") or "", bool(nightly))
+    return _parsed(nightly or next(filter(None, map(installed, _DISTRIBUTIONS)), ""), bool(nightly))
 
 
 def gpu_of(frame: Frame) -> Gpu:
@@ -74,20 +84,27 @@ def release_name(release: Release) -> str:
     return "{}.{}".format(*release)
 
 
-def severity_where(frame: Frame, fails: Callable[[Release], bool]) -> Severity | None:
-    """How sure a fault is that the releases for which `fails` is true have."""
-    if all(map(fails, RELEASES)):
-        return "error"
+def like_table(frame: Frame) -> tuple[Assumption, ...]:
+    """What is assumed in taking the table of releases to describe the project's Triton."""
     version = version_of(frame)
-    if version is None or not fails(version.nearest):
-        return None
-    return "error" if version.is_tabled else "hint"
+    if version and version.is_tabled:
+        return ()
+    known = f"release {release_name(version.nearest)}" if version else "a known release"
+    return (Assumption(Assumed.NEAREST, f"the project's Triton is like {known}"),)
+
+
+def failing_where(frame: Frame, fails: Callable[[Release], bool]) -> tuple[Assumption, ...] | None:
+    """What a fault of the releases for which `fails` is true assumes. None if the project is spared it."""
+    if all(map(fails, RELEASES)):
+        return ()
+    version = version_of(frame)
+    return like_table(frame) if version and fails(version.nearest) else None
 
 
 def require(frame: Frame, since: Release, rule: str, feature: str, advice: str) -> None:
     """Report `feature` if the project's release is older than `since`."""
     version = version_of(frame)
-    if version and (severity := severity_where(frame, lambda release: release < since)):
+    if version and (assumes := failing_where(frame, lambda release: release < since)) is not None:
         own = release_name(version.release)
         detail = f"{feature} needs Triton {release_name(since)}, but the project has {own}"
-        frame.report(Fault(rule, detail, severity, advice=advice))
+        frame.report(Fault(rule, detail, assumes, advice=advice))

@@ -15,6 +15,7 @@ from kernelsight.kernels.block import Block, as_block, is_data
 from kernelsight.kernels.constants import Constexpr, as_constant, may_be_block, unwrapped
 from kernelsight.kernels.execution import Execution, argument_node
 from kernelsight.kernels.shapes import broadcast, constant_size, shown
+from kernelsight.kernels.triton import division
 from kernelsight.kernels.triton.language.registry import as_dtype, tl
 from kernelsight.kernels.triton.loops import Range
 from kernelsight.kernels.triton.operators import common_type
@@ -99,8 +100,10 @@ def cdiv(frame: Frame, x: Val, div: Val = None, y: Val = None) -> Val:
         left, right = as_block(x), as_block(div)
         if "float" in (left.dtype.category, right.dtype.category):
             raise Fault("block-dtype", "tl.cdiv needs integers, but one operand is a float")
-        index = None if left.index is None or right.index is None else sizes.cdiv(left.index, right.index)
-        return Block(broadcast(frame, left.shape, right.shape), common_type(frame, left, right), index)
+        shape, index = broadcast(frame, left.shape, right.shape), None
+        if left.index is not None and right.index is not None:
+            index = division.rounded_up(frame, left.index, right.index, shape)
+        return Block(shape, common_type(frame, left, right), index)
     dividend, divisor = as_dim(x), as_dim(div)
     if dividend is None or divisor is None or getattr(x, "ratio", None) or divisor == 0:
         return Opaque()

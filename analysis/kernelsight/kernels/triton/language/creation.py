@@ -54,7 +54,7 @@ def _pointer_for_element() -> Fault:
 
 
 def _filled(frame: Frame, user: str, shape: Val, value: Val, dtype: Val) -> Block:
-    if isinstance(dtype, PointerType) and dtype.certain and type(value) in (int, float):
+    if isinstance(dtype, PointerType) and dtype.is_pointer and type(value) in (int, float):
         raise _pointer_for_element()
     element = as_dtype(frame, dtype)
     check_supported(frame, element)
@@ -84,7 +84,7 @@ def cast(
 ) -> Block:
     block = as_block(input)
     if isinstance(dtype, PointerType):
-        if dtype.certain and block.dtype.category == "float":
+        if dtype.is_pointer and block.dtype.category == "float":
             raise _pointer_for_element()
         if block.buffer and block.buffer.element is dtype.element:
             return block

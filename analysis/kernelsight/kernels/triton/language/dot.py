@@ -14,15 +14,14 @@ from kernelsight.kernels.triton.language.registry import as_dtype, tl
 from kernelsight.kernels.triton.versions import (
     RELEASES,
     Release,
+    failing_where,
     gpu_of,
     release_name,
     require,
-    severity_where,
     version_of,
 )
 from kernelsight.kernels.types import BFLOAT16, FLOAT64, type_name
-from kernelsight.results import Severity
-from kernelsight.sizes import Dim, fresh, pretty, product, symbols_of
+from kernelsight.sizes import Assumed, Assumption, Dim, Grade, fresh, grade, pretty, product, symbols_of
 from kernelsight.tensors.dtypes import FLOAT32, INT32, DType
 
 # On NVIDIA's tensor cores, one instruction takes 256 bits of each row.
@@ -64,7 +63,7 @@ def dot(
         raise Fault("dot-shape-mismatch", detail, advice="Give the accumulator the shape of the product.")
     _count(frame, "dot", shape, left.shape[-1], left)
     execution, result = execution_of(frame), Block(shape, dtype)
-    if execution.launched and execution.active is True and not frame.run.is_silent:
+    if execution.launched and execution.active is True and grade(frame.run.enclosing) is not Grade.SILENT:
         allows_tf32 = input_precision in (None, "tf32") and allow_tf32 in (None, True)
         execution.products.append(Product(left, right, allows_tf32, execution.place, frame.site))
     if not frame.run.is_silent:
@@ -116,7 +115,7 @@ def _lost_transpose(frame: Frame, left: Dims, right: Dims, both: str) -> Fault |
     return Fault(
         "dot-shape-mismatch",
         f"{both}, which fails unless {pretty(depth)} is {pretty(other_depth)}",
-        "warning",
+        Assumption(Assumed.DISTINCT),
         advice=f"Wrap the {'second' if depth == columns else 'first'} operand in `tl.trans`.",
         related=execution_of(frame).sources(left[-1], right[-2]),
     )
@@ -166,7 +165,7 @@ def _check_lengths(frame: Frame, shape: Dims, depth: Dim, dtype: DType) -> None:
             continue
         least = {release: _least_lengths(release, bits)[inner] for release in RELEASES}
         failing = {release for release in RELEASES if known < least[release]}
-        if severity := severity_where(frame, failing.__contains__):
+        if (assumes := failing_where(frame, failing.__contains__)) is not None:
             version = version_of(frame)
             needed = least[version.nearest] if version else min(least.values())
             detail = f"tl.dot needs an {'inner' if inner else 'outer'} length of at least {needed}"
@@ -174,24 +173,24 @@ def _check_lengths(frame: Frame, shape: Dims, depth: Dim, dtype: DType) -> None:
             if version and len(failing) < len(RELEASES):
                 detail += f" in Triton {release_name(version.nearest)}"
             related = execution_of(frame).sources(length)
-            frame.report(Fault("dot-too-small", f"{detail}, but it is {known}", severity, related=related))
+            frame.report(Fault("dot-too-small", f"{detail}, but it is {known}", assumes, related=related))
             return
 
 
 def _check_accumulator(frame: Frame, operand: DType, own: DType, out_dtype: Val) -> None:
     asked = FLOAT32 if out_dtype is None else as_dtype(frame, out_dtype)
-    severity: Severity | None = None
+    assumes: tuple[Assumption, ...] | None = None
     if own is BFLOAT16:
-        severity, advice = "error", "Accumulate in float32, and convert afterwards."
+        assumes, advice = (), "Accumulate in float32, and convert afterwards."
     elif execution_of(frame).differ(own, asked):
         advice = f"Pass `out_dtype=tl.{type_name(own)}`, or give `acc` the product's type."
         # Up to 3.4 only narrow floats heed `out_dtype`, and from 3.8 it defaults to the type of `acc`.
         is_heeded = operand.known and operand.category == "float" and operand is not BFLOAT16
         first = (3, 2) if is_heeded and operand.bits <= 16 else (3, 5)
-        severity = severity_where(frame, lambda at: at >= first and (out_dtype is not None or at < (3, 8)))
-    if severity:
+        assumes = failing_where(frame, lambda at: at >= first and (out_dtype is not None or at < (3, 8)))
+    if assumes is not None:
         detail = f"tl.dot cannot add its product to an `acc` of {type_name(own)}"
-        frame.report(Fault("dot-dtype-mismatch", detail, severity, advice=advice))
+        frame.report(Fault("dot-dtype-mismatch", detail, assumes, advice=advice))
 
 
 @tl("dot_scaled")

@@ -10,6 +10,7 @@ from kernelsight.interpreter.core.signals import Fault, Undecided
 from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels.block import Block, Dims, as_block
 from kernelsight.kernels.block_pointers import Window
+from kernelsight.kernels.defaults import none_given
 from kernelsight.kernels.execution import Access, execution_of
 from kernelsight.kernels.padding import masked_with
 from kernelsight.kernels.shapes import broadcast, listed, shapes_differ, shown, surely_differ
@@ -36,11 +37,8 @@ def record(
     element = buffer.element.resolved(frame) if buffer else DType(None)
     check_supported(frame, element)
     offset = None if buffer is None or pointers.index is None else pointers.index - buffer.address
-    certain = not frame.run.is_silent
-    where = execution.place, frame.site, frame.facts
-    access = Access(
-        kind, buffer, offset, shape, mask, *where, certain, by_descriptor, is_repeatable, pointers
-    )
+    where = execution.place, frame.site, frame.facts, frame.run.enclosing
+    access = Access(kind, buffer, offset, shape, mask, *where, by_descriptor, is_repeatable, pointers)
     execution.accesses.append(access)
     if execution.counts:
         if shape is None:
@@ -56,10 +54,8 @@ def record(
 
 
 def _pointers(frame: Frame, pointer: Val, user: str) -> Block:
-    if pointer is None and not frame.facts.assumed:
-        raise Fault(
-            "block-dtype", f"{user} is given None as its pointer", advice="Use it only where it is given."
-        )
+    if pointer is None:
+        raise none_given(frame, f"{user} is given None as its pointer")
     block = as_block(pointer)
     if block.buffer is None and block.dtype.known:
         detail = f"{user} needs a pointer, but it is given {block.type_text(frame.facts)}"
@@ -160,13 +156,19 @@ def store_window(frame: Frame, window: Window, value: Val, within: Truth) -> Non
 
 
 def _write(
-    frame: Frame, kind: Literal["store", "atomic"], user: str, pointer: Val, value: Val, mask: Val
+    frame: Frame,
+    kind: Literal["store", "atomic"],
+    user: str,
+    pointer: Val,
+    value: Val,
+    mask: Val,
+    is_idempotent: bool = False,
 ) -> Block:
     pointers = _pointers(frame, pointer, user)
     mask_shape, active = _mask(frame, mask, user)
     _check_fits(frame, user, "value", as_block(value).shape, pointers)
     _check_fits(frame, user, "mask", mask_shape, pointers)
-    is_repeatable = pointers.buffer in as_block(value).settles
+    is_repeatable = is_idempotent or (kind == "store" and pointers.buffer in as_block(value).settles)
     return record(frame, kind, pointers, pointers.shape, active, is_repeatable=is_repeatable)
 
 
@@ -181,7 +183,7 @@ def _atomic(name: str) -> None:
     def rule(
         frame: Frame, pointer: Val, val: Val, mask: Val = None, sem: Val = None, scope: Val = None
     ) -> Block:
-        result = _write(frame, "atomic", f"tl.atomic_{name}", pointer, val, mask)
+        result = _write(frame, "atomic", f"tl.atomic_{name}", pointer, val, mask, name not in ("add", "xor"))
         if name == "add" and result.dtype is BFLOAT16:
             require(frame, (3, 4), "block-dtype", "tl.atomic_add on bfloat16", "Use a float32 buffer.")
         # Only addition exists for 16-bit floats, and nothing for narrower types or 16-bit integers.
@@ -213,6 +215,6 @@ def atomic_store(
 def compare_and_swap(
     frame: Frame, pointer: Val, cmp: Val, val: Val, sem: Val = None, scope: Val = None
 ) -> Block:
-    result = _write(frame, "atomic", "tl.atomic_cas", pointer, val, None)
+    result = _write(frame, "atomic", "tl.atomic_cas", pointer, val, None, is_idempotent=True)
     _check_atomic(frame, "cas", result.dtype, 16)
     return result
