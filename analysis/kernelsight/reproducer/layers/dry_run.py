@@ -1,7 +1,7 @@
 """Interprets a draft as the script would run it, and tells how far it gets. Nothing is run."""
 
 import ast
-import re
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -11,14 +11,14 @@ from kernelsight.cost.holdings import Holdings
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.policy import CONCRETE
 from kernelsight.interpreter.core.run import RecordedValue
-from kernelsight.interpreter.core.signals import OutOfSteps, Raised
+from kernelsight.interpreter.core.signals import Fault, OutOfSteps, Raised
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.containers import CONTENTS, Dict, List
 from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.reproducer.layers.constructor import Layer
 from kernelsight.reproducer.layers.drafts import CALL, CONSTRUCTOR, Draft
-from kernelsight.sizes import typical
+from kernelsight.sizes import Assumption, Shape, typical
 from kernelsight.source.module import Module
 from kernelsight.tensors.tensor import Tensor, numel
 
@@ -67,6 +67,10 @@ class DryRun:
         self._explorer = Explorer(program, self._module, record=False)
         self._consumers = dict(_consumers(self._module.file.tree))
         self._models: dict[str, tuple[Frame, Failure | None]] = {}
+        self._sizes: dict[int, Shape] = {}
+        """The sizes of each fault in the current stage, by the position of its diagnostic."""
+        self._hooks = copy.copy(program.hooks)
+        self._hooks.assumptions = [*program.hooks.assumptions, self._note_sizes]
         self.steps_left = _STEPS
 
     def failure_of(self, draft: Draft) -> Failure | None:
@@ -90,7 +94,7 @@ class DryRun:
         text = f"_model = {self._name}({_keywords(draft, CONSTRUCTOR)})"
         if text not in self._models:
             frame = self._explorer.start()
-            frame.run.on_call = _stop_at_fault
+            frame.run.on_call, frame.run.hooks = _stop_at_fault, self._hooks
             self._models[text] = frame, self._interpret(frame, text, CONSTRUCTOR)
         return self._models[text]
 
@@ -113,14 +117,19 @@ class DryRun:
                     stage, progress, self._line(node), _distinct(_numbers_in(recorded[node].value))
                 )
         if fault := next((found for found in run.diagnostics if found.severity == "error"), None):
-            cited = re.findall(r"(?<![\w.])\d+", fault.message.partition(". ")[0])
+            sizes = (size for size in self._sizes[run.diagnostics.index(fault)] if type(size) is int)
             line = self._module.file.line(fault.span.line)
-            return Failure(stage, len(recorded), line, _distinct(map(int, reversed(cited))), fault.rule)
+            return Failure(stage, len(recorded), line, _distinct(sizes), fault.rule)
         if not has_raised:
             return None
         recent = list(islice(reversed(recorded), _RECENT_VALUES))
         numbers = (number for node in recent for number in _numbers_in(recorded[node].value))
         return Failure(stage, len(recorded), " ".join(map(self._line, recent[:4])), _distinct(numbers))
+
+    def _note_sizes(self, frame: Frame, fault: Fault) -> tuple[Assumption, ...]:
+        """Sees each fault just before it is reported, and adds no assumption."""
+        self._sizes[len(frame.run.diagnostics)] = (*reversed(fault.about[:2]), *reversed(fault.about[2:]))
+        return ()
 
     def _line(self, node: ast.AST) -> str:
         return self._module.file.line(getattr(node, "lineno", 1))
