@@ -5,10 +5,11 @@ import inspect
 import pytest
 import triton.language as tl
 
+from kernelsight import Workspace
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.kernels.triton.api import table
 from kernelsight.source.index import Index
-from snippets import check
+from snippets import check, write_project
 
 KERNEL = """
 {head}
@@ -103,6 +104,18 @@ def test_code_that_asks_what_triton_has_is_left_alone():
 def test_upstream_limits_are_hints_on_a_fork_unless_it_is_declared(more, head, mark):
     line = f"y = tl.arange(0, 192); tl.vendor_op(y)  # {mark} # revealed: int32[192]\n"
     line_gives(line, "", "3.9", more, head)
+
+
+@pytest.mark.parametrize(("name", "severity"), [("norm_npu", "hint"), ("norm_input", "error")])
+def test_a_vendors_word_in_a_files_name_hides_nothing(tmp_path, name, severity):
+    (tmp_path / "pyproject.toml").write_text('[tool.kernelsight]\ntriton-version = "3.9"\n')
+    source = KERNEL.format(head="", line="tl.vendor_op(tl.arange(0, 192))")
+    write_project(tmp_path, "", **{name: source})
+    found = Workspace(tmp_path).check(tmp_path / f"{name}.py").diagnostics
+    assert {(each.rule, each.severity) for each in found} == {
+        ("block-not-power-of-two", severity),
+        ("kernel-undefined-name", severity),
+    }
 
 
 def test_limits_follow_the_gpu():

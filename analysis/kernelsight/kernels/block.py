@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from kernelsight.interpreter.core.choices import Merger
 from kernelsight.interpreter.core.conditions import Condition, Truth, unknown_truth
-from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.frame import Dialect, Frame
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Undecided
 from kernelsight.interpreter.core.unknowns import Opaque, name_size
@@ -50,6 +50,13 @@ class Buffer:
         self.address: Dim = fresh(name) if address is None else address
 
 
+class BlockDialect(Dialect):
+    """A language that has blocks, and so says what Python's operators do to them."""
+
+    def operate(self, frame: Frame, operator: str, left: Val, right: Val) -> Val:
+        raise NotImplementedError
+
+
 class Block(Value):
     __slots__ = (
         "access",
@@ -67,9 +74,6 @@ class Block(Value):
         "was_constant",
     )
     holds_data = True
-
-    operators: Callable[[Frame, str, Val, Val], Val]
-    """Set by the module that has the rules for them."""
 
     def __init__(
         self,
@@ -155,7 +159,9 @@ class Block(Value):
         return LIBRARY.method(f"triton.language.{'cast' if name == 'to' else name}", self)
 
     def binary(self, frame: Frame, operator: str, other: Val, reflected: bool) -> Val:
-        return Block.operators(frame, operator, *((other, self) if reflected else (self, other)))
+        if not isinstance(frame.dialect, BlockDialect):
+            raise Undecided
+        return frame.dialect.operate(frame, operator, *((other, self) if reflected else (self, other)))
 
     def truth(self, frame: Frame) -> Truth:
         return Condition(("true", self.source or self))

@@ -22,7 +22,7 @@ from kernelsight.kernels.grid import grid_of
 from kernelsight.kernels.indexing import rough
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.kernels.triton.dialect import TRITON
-from kernelsight.kernels.triton.forks import is_fork
+from kernelsight.kernels.triton.forks import may_be_fork
 from kernelsight.kernels.tuning import Config, Tuner, worth_checking
 from kernelsight.results import Diagnostic
 from kernelsight.sizes import FRAGILE, Dim, Facts, Kind, Size, Symbol, fresh, product
@@ -104,7 +104,7 @@ class Launcher(Value):
         diagnostics = frame.run.diagnostics
         found = [diagnostics[start:]]
         # What differs between configs is mostly a limit of the compiler, and a fork has its own.
-        if not found[0] and (not tuner.all_run or is_fork(frame)):
+        if not found[0] and (not tuner.all_run or may_be_fork(frame)):
             return
         for config in worth_checking(tuner.configs)[1:]:
             found.append(self._check_config(frame, arguments, config))

@@ -13,7 +13,7 @@ from kernelsight.interpreter.objects.containers import List
 from kernelsight.kernels import repairs
 from kernelsight.kernels.block import Block, Dims
 from kernelsight.kernels.execution import execution_of
-from kernelsight.kernels.triton.forks import is_fork
+from kernelsight.kernels.triton.forks import may_be_fork
 from kernelsight.sizes import (
     Assumed,
     Assumption,
@@ -141,7 +141,7 @@ def check_power_of_two(frame: Frame, length: Dim, user: str, node: ast.expr | No
         f"{user} needs a power-of-two length, but {subject} is {value}",
         related=execution_of(frame).sources(length),
     )
-    if factor <= 0 or not is_fork(frame):
+    if factor <= 0 or not may_be_fork(frame):
         raise fault
     frame.report(fault)  # A fork may take this length, so the rest is read with it.
 

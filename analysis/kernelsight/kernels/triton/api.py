@@ -15,7 +15,7 @@ from kernelsight.interpreter.core.values import Arguments
 from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.kernels.block_pointers import Window
 from kernelsight.kernels.triton.api_table import OLDEST, ROWS
-from kernelsight.kernels.triton.forks import is_fork
+from kernelsight.kernels.triton.forks import is_fork, like_upstream
 from kernelsight.kernels.triton.versions import RELEASES, Release, like_table, release_name, version_of
 from kernelsight.sizes import Assumed, Assumption
 from kernelsight.source.file import lines_of
@@ -91,7 +91,7 @@ def check_member(frame: Frame, node: ast.Attribute) -> None:
 def check_call(frame: Frame, dotted: str, node: ast.Call, arguments: Arguments) -> None:
     if isinstance(node.func, ast.Name):
         # Any other binding, such as an import under `try` or from a shim, may depend on the release.
-        statements = [frame.module.statement(at) for at in frame.module.bindings.get(node.func.id, ())]
+        statements = [frame.module.statement(at) for at in frame.module.binders(node.func.id)]
         source = getattr(statements[0], "module", None) if len(statements) == 1 else None
         if not f"{source}.".startswith(LANGUAGE):
             return
@@ -163,6 +163,7 @@ def _report(frame: Frame, fault: Fault, name: str) -> None:
     """Code that asks what Triton has may never be compiled with this release."""
     if is_fork(frame):
         return
+    fault.assumes += like_upstream(frame)
     for outer in frame.stack():
         if _is_provided_for(outer.module, outer.node, name):
             return
@@ -175,13 +176,13 @@ def _report(frame: Frame, fault: Fault, name: str) -> None:
 def _is_provided_for(module: Module, use: ast.AST, name: str) -> bool:
     """Whether `use` is under a test of the version, or its file looks for `name` or supplies it."""
     line = getattr(use, "lineno", 0)
-    return name in _provided_names(module) or any(line in lines for lines in _under_version_tests(module))
+    return name in _provided_names(module) or _is_under_version_test(module, line)
 
 
 @per_module
-def _under_version_tests(module: Module) -> tuple[range, ...]:
-    return tuple(
-        lines_of(node)
+def _is_under_version_test(module: Module, line: int) -> bool:
+    return any(
+        line in lines_of(node)
         for node in module.file.nodes_on_lines_with(_VERSION_TEST)
         if isinstance(node, ast.If | ast.IfExp) and _VERSION_TEST.search(ast.unparse(node.test))
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from kernelsight.interpreter.core.conditions import decide
 from kernelsight.interpreter.core.frame import Frame
@@ -15,7 +15,7 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.syntax.names import assign, store_name
 from kernelsight.interpreter.syntax.statements import Python
-from kernelsight.kernels.block import Block, is_data
+from kernelsight.kernels.block import Block, BlockDialect, is_data
 from kernelsight.kernels.constants import as_constant
 from kernelsight.kernels.execution import execution_of
 from kernelsight.kernels.triton.branches import if_expression, if_statement
@@ -28,6 +28,7 @@ from kernelsight.kernels.triton.expressions import (
     unary_expression,
 )
 from kernelsight.kernels.triton.loops import for_statement, while_statement
+from kernelsight.kernels.triton.operators import apply_operator
 from kernelsight.kernels.triton.scoping import at_run_time, items_at_run_time, load_name
 from kernelsight.kernels.triton.splitting import splittable
 from kernelsight.kernels.triton.versions import require
@@ -52,7 +53,7 @@ _UNSUPPORTED: dict[type, str] = {
 }
 
 
-class Triton(Python):
+class Triton(Python, BlockDialect):
     def __init__(self) -> None:
         super().__init__()
         self.expressions |= {
@@ -79,6 +80,9 @@ class Triton(Python):
         for kind in _UNSUPPORTED:
             (self.statements if issubclass(kind, ast.stmt) else self.expressions)[kind] = _unsupported
 
+    def operate(self, frame: Frame, operator: str, left: Val, right: Val) -> Val:
+        return apply_operator(frame, operator, left, right)
+
     def guard(self, frame: Frame, node: ast.If, following: list[ast.stmt]) -> Flow | None:
         return if_statement(frame, node, following)
 
@@ -90,7 +94,7 @@ class Triton(Python):
         return [execution.note(name) for name in names if name in execution.origins]
 
 
-def _unsupported(frame: Frame, node: ast.AST) -> Any:
+def _unsupported(frame: Frame, node: ast.AST) -> NoReturn:
     frame.node = node
     raise Fault("kernel-unsupported-syntax", f"Triton does not compile {_UNSUPPORTED[type(node)]}")
 

@@ -22,7 +22,7 @@ from kernelsight.kernels.block import Block, as_block, is_data
 from kernelsight.kernels.constants import as_constant, map_options, may_be_block, unwrapped
 from kernelsight.kernels.execution import execution_of
 from kernelsight.kernels.triton import api, inductor, precedence
-from kernelsight.kernels.triton.forks import is_fork
+from kernelsight.kernels.triton.forks import is_fork, like_upstream
 from kernelsight.kernels.triton.language.builtins import KERNEL_BUILTINS
 from kernelsight.kernels.triton.operators import apply_operator, apply_subscript, apply_unary
 from kernelsight.kernels.triton.versions import require
@@ -134,7 +134,9 @@ def call_expression(frame: Frame, node: ast.Call) -> Val:
 
 def _check_builtin(frame: Frame, node: ast.Call, name: str, arguments: Arguments) -> None:
     if name in _ABSENT_BUILTINS and not is_fork(frame):
-        raise _host_call(node, "is not among the builtins that Triton knows")
+        fault = _host_call(node, "is not among the builtins that Triton knows")
+        fault.assumes += like_upstream(frame)
+        raise fault
     if name in _CONSTANT_BUILTINS and any(is_data(frame, value) for value in arguments.values()):
         raise _host_call(node, "runs on the host, so it takes only constants")
 

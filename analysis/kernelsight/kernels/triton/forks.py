@@ -27,12 +27,16 @@ _FORK_WORD = re.compile("|".join(sorted(_VENDOR_WORDS | _EXTENSIONS)))
 
 
 def is_fork(frame: Frame) -> bool:
-    """Whether the project, or any file on the way to this code, is for a fork."""
+    """Whether the project, or any file on the way to this code, shows that it is for a fork."""
     return (
         _is_declared(frame)
         or any(map(frame.run.program.index.installed_version, _DISTRIBUTIONS))
-        or any(is_for_fork(outer.module) for outer in frame.stack())
+        or any(_uses_fork(outer.module) for outer in frame.stack())
     )
+
+
+def may_be_fork(frame: Frame) -> bool:
+    return is_fork(frame) or any(is_for_fork(outer.module) for outer in frame.stack())
 
 
 def _is_declared(frame: Frame) -> bool:
@@ -43,13 +47,17 @@ def like_upstream(frame: Frame) -> tuple[Assumption, ...]:
     """What is assumed in holding this code to a limit of the upstream compiler."""
     if _is_declared(frame):
         return (Assumption(Assumed.DENIED),)
-    return (_UPSTREAM,) if is_fork(frame) else ()
+    return (_UPSTREAM,) if may_be_fork(frame) else ()
+
+
+def is_for_fork(module: Module) -> bool:
+    """A vendor's word in the module's dotted name is a guess, which weakens findings and hides none."""
+    return _names_vendor(module.name) or _uses_fork(module)
 
 
 @per_module
-def is_for_fork(module: Module) -> bool:
-    """By its imports, its `tl` extensions or, as a guess, a vendor's word in its dotted name."""
-    return _names_vendor(module.name) or any(map(_shows_fork, module.file.nodes_on_lines_with(_FORK_WORD)))
+def _uses_fork(module: Module) -> bool:
+    return any(map(_shows_fork, module.file.nodes_on_lines_with(_FORK_WORD)))
 
 
 def _names_vendor(dotted: str) -> bool:

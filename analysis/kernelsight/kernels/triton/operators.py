@@ -107,9 +107,6 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
     return result
 
 
-Block.operators = apply_operator
-
-
 def note_accumulated(frame: Frame, name: str, term: Block) -> None:
     """Padding that only the last iteration has cannot be masked away once it is in the running total."""
     if not term.shape or frame.run.is_silent:

@@ -84,7 +84,7 @@ def _check_defined(frame: Frame, name: str, local: Val) -> None:
 
 def _check_global(frame: Frame, node: ast.Name, value: Val) -> None:
     name = node.id
-    statements = [frame.module.statement(index) for index in frame.module.bindings.get(name, ())]
+    statements = [frame.module.statement(index) for index in frame.module.binders(name)]
     last = statements[-1] if statements else None
     # Releases up to 3.2 accept `NAME: tl.constexpr = 2`, and an import may hide such a line.
     if not isinstance(last, ast.Assign) and not is_since(frame, (3, 4)):
