@@ -59,3 +59,13 @@ def test_only_a_whole_benchmark_is_judged_by_its_own_numbers():
     """
     check(source.format("# warning: [broadcast-mismatch]", ""))
     check(source.format("", "def get_init_inputs(): return []"))
+
+
+def test_code_for_one_sequence_is_not_reported():
+    source = """
+        def encode(x):
+            y, _ = nn.GRU(4, 8)(x)
+            return torch.einsum({}
+    """
+    check(source.format('"td->d", y)'))
+    check(source.format('"d->", y)  # error: [einsum-mismatch]'))

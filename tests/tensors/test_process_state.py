@@ -155,3 +155,18 @@ def test_a_channels_last_result_has_other_views():
         rows = y.permute(0, 2, 3, 1).view(-1, 8)  # revealed: float32[32, 8]
         y.view(2, -1)  # error: [view-not-contiguous]
     """)
+
+
+@pytest.mark.parametrize(
+    "conversion", ["net.apply(widen)", "net._apply(lambda t: t.double())", "net.type(torch.DoubleTensor)"]
+)
+def test_other_ways_to_convert_a_model(conversion):
+    source = f"""
+def widen(layer):
+    if isinstance(layer, nn.Linear):
+        layer.weight.data = layer.weight.data.double()
+
+net = nn.Sequential(nn.Linear(8, 4, bias=False))
+{conversion}
+y = net(torch.ones(2, 8).double())"""
+    check(f"{source}  # revealed: {in_torch(source)}")

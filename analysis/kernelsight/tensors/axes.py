@@ -11,7 +11,7 @@ from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.sequences import MOST_EXPOSED, expose, has_gap
 from kernelsight.sizes import Dim, Kind, Rest, Shape, as_symbol, default_of, show_shape
 from kernelsight.sizes.shapes import RankSymbol
-from kernelsight.tensors.batches import confirm_batch
+from kernelsight.tensors.batches import WrongRank, confirm_batch
 
 Dims = tuple[Dim, ...]
 
@@ -46,7 +46,7 @@ def with_rank(frame: Frame, shape: Shape, rank: int, what: str, rule: str = "ran
         # The dims known at its two ends may be the same ones.
         raise UnknownShape
     if missing and not rests:
-        raise Fault(rule, f"{what} needs a {rank}-D tensor, but gets {show_shape(shape)}")
+        raise WrongRank(rule, f"{what} needs a {rank}-D tensor, but gets {show_shape(shape)}")
     if len(rests) == 1:
         frame.run.facts = frame.facts.with_rank(rests[0], missing)
     confirm_batch(frame, shape)

@@ -1,4 +1,4 @@
-"""The guess that images of unknown rank are a batch, where one sample would do too."""
+"""The guess that images or sequences of unknown rank are a batch, where one sample would do too."""
 
 from __future__ import annotations
 
@@ -9,6 +9,10 @@ from kernelsight.sizes import Assumed, Assumption, Shape, Symbol
 BATCH = Assumption(Assumed.RANK, "that the input is a batch")
 NOT_ONE_SAMPLE = Assumption(Assumed.HIGHER_RANK, "that the input is not a single sample")
 _ABOUT_RANK = frozenset({"dim-out-of-range", "rank-mismatch", "unpack-count"})
+
+
+class WrongRank(Fault):
+    """A wrong number of dims, under whichever rule."""
 
 
 def presume_batch(frame: Frame, shape: Shape) -> None:
@@ -25,10 +29,10 @@ def confirm_batch(frame: Frame, shape: Shape) -> None:
 
 def assumed_of_rank(frame: Frame, fault: Fault) -> tuple[Assumption, ...]:
     """Code that has the wrong number of dims for a presumed batch may be right for one sample."""
+    if not isinstance(fault, WrongRank) and fault.rule not in _ABOUT_RANK:
+        return ()
     facts = frame.facts
-    batches = (size for guess in facts.assumed if guess.assumption == BATCH for size in guess.about or ())
-    if fault.rule in _ABOUT_RANK and any(
-        isinstance(size, Symbol) and ("is batch", size.size) not in facts.known for size in batches
-    ):
+    sizes = (size for guess in facts.assumed if guess.assumption == BATCH for size in guess.about or ())
+    if any(isinstance(size, Symbol) and ("is batch", size.size) not in facts.known for size in sizes):
         return NOT_ONE_SAMPLE, BATCH
     return ()

@@ -11,6 +11,7 @@ from kernelsight.interpreter.core.values import Val, Value
 from kernelsight.interpreter.objects.sequences import forced_items
 from kernelsight.sizes import Dim, Gap, Kind, Rest, Shape, fresh, show_shape
 from kernelsight.tensors.axes import Dims, locate, split_last, with_rank
+from kernelsight.tensors.batches import BATCH, NOT_ONE_SAMPLE, presume_batch
 from kernelsight.tensors.conventions import is_shape_name
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.fields import Fields
@@ -126,6 +127,17 @@ class Call:
 
     def exactly(self, tensor: Tensor, rank: int) -> Dims:
         return with_rank(self.frame, tensor.shape, rank, self.name)
+
+    def batch_or_sample(self, tensor: Tensor, rank: int) -> Dims:
+        """The dims of a tensor of unknown rank, which has `rank` as a batch and one fewer as one sample."""
+        frame = self.frame
+        if sum(not isinstance(part, Rest) for part in self.shape(tensor)) >= rank:
+            return self.exactly(tensor, rank)
+        if not (frame.presume(NOT_ONE_SAMPLE, about=()) and frame.presume(BATCH, about=())):
+            return self.exactly(tensor, rank - 1)
+        dims = self.exactly(tensor, rank)
+        presume_batch(frame, dims)
+        return dims
 
     def last(self, tensor: Tensor, count: int) -> tuple[Shape, Dims]:
         return split_last(self.frame, tensor.shape, count, self.name)

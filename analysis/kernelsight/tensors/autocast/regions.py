@@ -11,6 +11,7 @@ from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.truth import truth_of
 from kernelsight.interpreter.core.values import Arguments, Val
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.tensors.dtypes import DTYPES, DType
 from kernelsight.tensors.modes import Mode, modes_in
 
@@ -38,7 +39,9 @@ class Autocast(Mode):
         self.enabled = enabled
 
     def call(self, frame: Frame, arguments: Arguments) -> Val:
-        self._tie(frame)
+        # Only a plain function can be made to enter it.
+        if arguments.positional and isinstance(arguments.positional[0], Function):
+            self._tie(frame)
         return super().call(frame, arguments)
 
     def enter(self, frame: Frame) -> Val:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Sequence
 
 from kernelsight.interpreter.core.choices import Choice
@@ -10,6 +11,7 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Repeat, Val
 from kernelsight.interpreter.objects.classes import Instance
 from kernelsight.interpreter.objects.containers import Dict, List
+from kernelsight.interpreter.objects.functions import Bound, Function
 from kernelsight.sizes import Rest
 from kernelsight.tensors.autocast.regions import note_device
 from kernelsight.tensors.conventions import is_dtype_name
@@ -44,16 +46,30 @@ class AnyParameter(Parameter):
         if name != "data":
             super().set_attribute(frame, name, value)
             return
-        # The loop may pass some of them over, so their new type and layout are not known.
-        dtype = None if isinstance(value, Tensor) and value.dtype is self.dtype else DType(None)
+        is_same = isinstance(value, Tensor) and value.dtype is self.dtype
+        forget_data(frame, self.modules, keeps_type=is_same)
 
-        def change(own: Tensor) -> Tensor:
-            if not own.is_parameter:
-                return own
-            layout = Tensor(own.shape, own.dtype, contiguous=None) if _has_formats(own) else own
-            return _twin(own, dtype or own.dtype, layout)
 
-        _replace_tensors(frame, self.modules, change)
+def forget_data(frame: Frame, modules: Sequence[Instance], keeps_type: bool = False) -> None:
+    """Any of the parameters may have been given new contents, of another type or layout."""
+    dtype = DType(None)
+
+    def change(own: Tensor) -> Tensor:
+        if not own.is_parameter:
+            return own
+        layout = Tensor(own.shape, own.dtype, contiguous=None) if _has_formats(own) else own
+        return _twin(own, own.dtype if keeps_type else dtype, layout)
+
+    _replace_tensors(frame, modules, change)
+
+
+def assigns_data(function: Val) -> bool:
+    """Whether a function that is applied to every layer may give parameters new contents."""
+    function = function.function if isinstance(function, Bound) else function
+    return isinstance(function, Function) and any(
+        isinstance(node, ast.Attribute) and node.attr == "data" and isinstance(node.ctx, ast.Store)
+        for node in ast.walk(function.node)
+    )
 
 
 def convert(frame: Frame, modules: Sequence[Instance], targets: Sequence[Val], memory_format: Val) -> None:

@@ -16,7 +16,7 @@ from kernelsight.interpreter.objects.sequences import Items
 from kernelsight.interpreter.syntax.loops import Cycle
 from kernelsight.sizes import Kind, fresh
 from kernelsight.tensors.dtypes import DType
-from kernelsight.tensors.nn.conversion import AnyParameter, convert
+from kernelsight.tensors.nn.conversion import AnyParameter, assigns_data, convert, forget_data
 from kernelsight.tensors.nn.parameters import parameter_like
 from kernelsight.tensors.tensor import Tensor, unknown_tensor
 
@@ -219,6 +219,12 @@ LIBRARY.constants["torch._kernelsight.MODE"] = Mode()
 @LIBRARY.function("torch._kernelsight.convert")
 def convert_module(frame: Frame, module: Val, *targets: Val, memory_format: Val = None) -> None:
     convert(frame, _instances(frame, module), targets, memory_format)
+
+
+@LIBRARY.function("torch._kernelsight.applied_to_all")
+def applied_to_all(frame: Frame, module: Val, function: Val) -> None:
+    if assigns_data(function):
+        forget_data(frame, _instances(frame, module))
 
 
 @LIBRARY.function("torch._kernelsight.is_mapping")

@@ -73,9 +73,9 @@ def divided(frame: Frame, total: Dim, part: Dim, rule: str, detail: str) -> Dim:
     if not is_vague(total, part) and isinstance(left := at_defaults(remainder), int) and left:
         problem = f"{detail}: {pretty(total)} is not a multiple of {pretty(part)}"
         if isinstance(remainder, int):
-            raise Fault(rule, problem)
+            raise Fault(rule, problem, about=(total, part))
         if at_defaults_here(frame):
-            raise Fault(rule, problem, with_defaults(remainder))
+            raise Fault(rule, problem, with_defaults(remainder), about=(total, part))
     elif isinstance(remainder, Size) and isinstance(remainder.atom, Apply):
         frame.run.facts = frame.facts.with_equal(remainder, 0)
     return frame.facts.dim(floordiv(total, part))

@@ -100,11 +100,11 @@ class Sequences(NamedTuple):
     width: Dim
 
 
-def sequences(call: Call, tensor: Tensor, batch_first: bool | None, rank: int = 3) -> Sequences:
-    """A tensor of unknown rank is taken to have `rank`. Where the order is unknown, so are both sizes."""
+def sequences(call: Call, tensor: Tensor, batch_first: bool | None, rank: int | None = None) -> Sequences:
+    """A tensor of unknown rank has `rank`, or is a presumed batch. An unknown order hides both sizes."""
     dims = ranked(call.shape(tensor))
     if dims is None:
-        dims = call.exactly(tensor, rank)
+        dims = call.exactly(tensor, rank) if rank else call.batch_or_sample(tensor, 3)
     if len(dims) == 2:
         return Sequences((), *dims)
     if len(dims) != 3:
@@ -131,7 +131,7 @@ def attend(
     call.name = "multi_head_attention"
     frame, tensors = call.frame, list(map(call.tensor, inputs))
     ranks = [len(dims) for tensor in tensors if (dims := ranked(call.shape(tensor)))]
-    rank = 2 if ranks[:1] == [2] else 3
+    rank = None if not ranks else 2 if ranks[0] == 2 else 3
     q, k, v = parts = [sequences(call, tensor, flag(call, batch_first), rank) for tensor in tensors]
     sizes = list(map(call.size, widths))
     for role, tensor, part, width in zip(("query", "key", "value"), tensors, parts, sizes, strict=True):

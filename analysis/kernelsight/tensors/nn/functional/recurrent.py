@@ -158,7 +158,7 @@ def step(call: Call, mode: str, input: Val, hx: Val, from_input: Val, from_state
     dims = ranked(call.shape(source))
     if dims is not None and len(dims) not in (1, 2):
         raise Fault("rank-mismatch", f"{mode}Cell needs a 1-D or 2-D tensor, but gets {call.show(source)}")
-    *batch, width = dims or call.exactly(source, 2)
+    *batch, width = dims or call.batch_or_sample(source, 2)
     (rows, features), (_, hidden) = (call.exactly(weight, 2) for weight in weights)
     agree(call.frame, width, features, RULE, f"the input {call.show(source)} does not end in the input_size")
     dtype = same_dtype(call.frame, f"{mode}Cell", source, weights[0])

@@ -13,7 +13,6 @@ from kernelsight.interpreter.objects.sequences import has_gap, with_length
 from kernelsight.sizes import (
     Dim,
     Kind,
-    Rest,
     Shape,
     cdiv,
     floordiv,
@@ -22,7 +21,7 @@ from kernelsight.sizes import (
     show_shape,
 )
 from kernelsight.tensors.axes import Dims, UnknownShape, ranked
-from kernelsight.tensors.batches import BATCH, NOT_ONE_SAMPLE, presume_batch
+from kernelsight.tensors.batches import BATCH, NOT_ONE_SAMPLE
 from kernelsight.tensors.calls import Call, is_sequence
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor
@@ -68,29 +67,17 @@ class Images(NamedTuple):
 def images(call: Call, tensor: Tensor, axes: int) -> Images:
     dims = ranked(call.shape(tensor))
     if dims is None:
-        return _of_unknown_rank(call, tensor, axes)
+        frame = call.frame
+        if frame.presume(NOT_ONE_SAMPLE, about=()) and not frame.presume(BATCH, about=()):
+            # With the rank left open, what the code goes on to need of it is learned and not guessed.
+            batch, dims = call.last(tensor, axes + 1)
+            return Images(batch, dims[0], dims[1:])
+        dims = call.batch_or_sample(tensor, axes + 2)
     if len(dims) not in (axes + 1, axes + 2):
         detail = (
             f"{call.name} needs a {axes + 2}-D batch or one {axes + 1}-D sample, but gets {call.show(tensor)}"
         )
         raise Fault("rank-mismatch", detail)
-    return Images(dims[: -axes - 1], dims[-axes - 1], dims[-axes:])
-
-
-def _of_unknown_rank(call: Call, tensor: Tensor, axes: int) -> Images:
-    """It is taken for a batch. A finding is then tried again with one sample, and with the rank left open."""
-    frame = call.frame
-    written = sum(not isinstance(part, Rest) for part in call.shape(tensor))
-    if written > axes + 1:
-        dims = call.exactly(tensor, axes + 2)
-    elif not frame.presume(NOT_ONE_SAMPLE, about=()):
-        dims = call.exactly(tensor, axes + 1)
-    elif frame.presume(BATCH, about=()):
-        dims = call.exactly(tensor, axes + 2)
-        presume_batch(frame, dims)
-    else:
-        batch, dims = call.last(tensor, axes + 1)
-        return Images(batch, dims[0], dims[1:])
     return Images(dims[: -axes - 1], dims[-axes - 1], dims[-axes:])
 
 
@@ -115,7 +102,7 @@ class Window(NamedTuple):
             detail = (
                 f"the window of {call.name} spans {show_shape(self.reach)}, but its padded input is {padded}"
             )
-            raise Fault("window-too-large", detail)
+            raise Fault("window-too-large", detail, about=(*extent, *self.reach))
         return tuple(counts)
 
 

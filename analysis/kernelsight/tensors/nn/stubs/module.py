@@ -67,6 +67,12 @@ class Module:
     def apply(self, fn):
         # Such functions fill in weights, which changes no shape, so one call stands for them all.
         fn(self)
+        native.applied_to_all(self, fn)
+        return self
+
+    def _apply(self, fn, recurse=True):
+        for parameter in self.parameters():
+            parameter.data = fn(parameter.data)
         return self
 
     def train(self, mode=True):
@@ -84,7 +90,7 @@ class Module:
         return self
 
     def type(self, dst_type):
-        return self.to(dst_type)
+        return self.to(torch.empty(0).type(dst_type).dtype)
 
     def half(self):
         return self.to(torch.float16)
