@@ -38,7 +38,7 @@ class Results:
     """What one revision finds in each file."""
 
     def __init__(self, revision: Revision, root: Path, flags: list[str], jobs: int | None) -> None:
-        self._revision, self._root = revision, root
+        self.revision, self._root = revision, root
         self._flags = [*flags, *(["--jobs", str(jobs)] if jobs else [])]
         self._folder = revision.kept(root, flags)
         self.known: dict[str, list[Finding]] = {}
@@ -50,7 +50,7 @@ class Results:
         missing = [file for file in files if file not in self.known]
         for start in range(0, len(missing), BATCH_FILES):
             batch: dict[str, list[Finding]] = {file: [] for file in missing[start : start + BATCH_FILES]}
-            for found in self._revision.check(self._root, list(batch), self._flags):
+            for found in self.revision.check(self._root, list(batch), self._flags):
                 batch.setdefault(found["path"], []).append(Finding(*map(found.get, Finding._fields)))
             written = self._folder / uuid.uuid4().hex
             written.write_text(json.dumps(batch))
@@ -92,7 +92,8 @@ def main() -> None:
     root = corpus(sorted({Path(folder).parts[0] for folder in args.folders}), args.corpus)
     flags = ["--audit"] if args.audit else []
     old = Results(Revision(args.old), root, flags, args.jobs) if args.old else None
-    new = Results(Revision(args.new), root, flags, args.jobs)
+    revision = Revision(args.new)
+    new = old if old and old.revision.tree == revision.tree else Results(revision, root, flags, args.jobs)
 
     def shown(findings: list[Finding]) -> list[Finding]:
         return [found for found in findings if args.hints or found.severity != "hint"]

@@ -31,4 +31,4 @@ def _may_be_renamed(frame: Frame, built: Class) -> bool:
     family = commonprefix([base.node.name, built.node.name])  # noqa: RUF071
     role = base.node.name.removeprefix(family)
     twin = derived.node.name.removesuffix(role) + built.node.name.removeprefix(family)
-    return bool(family) and derived.node.name.endswith(role) and twin in module.definitions
+    return bool(family) and derived.node.name.endswith(role) and module.defines(twin)
