@@ -28,9 +28,9 @@ class Budget:
 
     def limit_factory(self, node: ast.AST) -> None:
         """Lower the budget, if this function turns out to be a factory."""
-        if not isinstance(node, ast.FunctionDef) or not (last := _returned_call(node)) or _computes(node):
+        if not isinstance(node, ast.FunctionDef) or not (last := _returned_call(node)):
             return
-        if _is_registered(node):
+        if _is_registered(node) and not _computes(node):
             self._leave(REGISTERED_STEPS)
             return
 
