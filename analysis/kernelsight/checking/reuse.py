@@ -23,6 +23,8 @@ class Result(NamedTuple):
     answers: dict[Query, bytes]
     writers: frozenset[int | None]
     """The file's top-level statements that had changed shared objects by then."""
+    registers: bool
+    """Whether its own decorators are among those."""
     hints: tuple[Diagnostic, ...]
     """Of what was cut short, with lines counted from the definition's."""
 
@@ -72,12 +74,14 @@ class IncrementalCheck(FileCheck):
         reads = Reads()
         with recording(reads):
             key = index, node.lineno - self.module.statement(index).lineno
-            if node.decorator_list:
+            known = self._results.get(key)
+            known = known if known and self._holds(known) else None
+            if node.decorator_list and (not known or known.registers):
                 # A decorator may fill a registry that the definitions below read.
                 self.guarded(node.name, node, lambda: self.top_level_value(self.start(), node, index))
         charge(reads)
-        writers, known = self.program.writers(self.module), self._results.get(key)
-        if known and known.writers == writers and self._holds(known):
+        writers = self.program.writers(self.module)
+        if known and known.writers == writers:
             for query in known.answers:
                 record(query)
             self._left_out.append((node, index))
@@ -97,7 +101,7 @@ class IncrementalCheck(FileCheck):
             and not any(entry.notes[APPLIED] for entry in analysis.entries[first_entry:])
         ):
             hints = tuple(_moved(hint, -node.lineno) for hint in found)
-            self._results[key] = Result(self._answers_to(reads), writers, hints)
+            self._results[key] = Result(self._answers_to(reads), writers, index in writers, hints)
 
     def _is_movable(self, found: Diagnostic, node: Definition) -> bool:
         is_within = node.lineno <= found.span.line <= (node.end_lineno or 0)
