@@ -68,7 +68,7 @@ class Workspace:
         """Look for a change of interpreter or installed packages, and say whether there was one."""
         before = self._index.environment
         self._index.refresh_environment()
-        self._changed(None)
+        self._follow_index()
         return self._index.environment is not before
 
     def choose_gpu(self, name: str | None) -> None:

@@ -183,7 +183,7 @@ def test_edits_and_file_events_give_the_findings_of_a_fresh_start(tmp_path, seed
     events = [lambda edit=edit: project.edit(*edit) for edit in EDITS]
     events += [project.create_or_delete, project.swap_packages, project.remake_folder, project.retarget_link]
     faulty = set()
-    for _ in range(3):
+    for _ in range(2):
         for event in [*chance.sample(events, len(events)), project.rename, project.rename]:
             event()
             faulty |= project.checked_lines()

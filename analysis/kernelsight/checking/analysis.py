@@ -9,12 +9,16 @@ from kernelsight.interpreter.core.notes import Notes
 from kernelsight.interpreter.core.run import RecordedValue
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.classes import Instance
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.kernels.kernel import Kernel
 from kernelsight.kernels.launch import LAUNCHES, Launch
 from kernelsight.results import Diagnostic, InternalError
 from kernelsight.sizes import Facts
 from kernelsight.source.module import Module
 
 EntryKind = Literal["script", "function", "kernel", "constructor", "method"]
+Subject = Function | Kernel | Instance | None
 
 
 class Entry(NamedTuple):
@@ -23,7 +27,7 @@ class Entry(NamedTuple):
     name: str
     kind: EntryKind
     node: ast.AST
-    subject: Val
+    subject: Subject
     """The function or kernel; for a constructor or a method, the instance."""
     arguments: dict[str, Val]
     result: Val

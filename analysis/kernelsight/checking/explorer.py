@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from kernelsight.checking.analysis import Analysis, Entry, EntryKind
+from kernelsight.checking.analysis import Analysis, Entry, EntryKind, Subject
 from kernelsight.checking.arguments import presume_default, symbolic_arguments
 from kernelsight.checking.budgets import ENTRY_STEPS, Budget
 from kernelsight.checking.cells import starts_cell
@@ -183,7 +183,7 @@ class Explorer:
         name: str,
         kind: EntryKind,
         node: ast.AST,
-        subject: Val,
+        subject: Subject,
         action: Callable[[dict[str, Val]], Val],
         then: Callable[[], None] | None = None,
     ) -> None:
@@ -274,7 +274,7 @@ class Explorer:
         frame: Frame,
         function: Function,
         kind: EntryKind,
-        subject: Val,
+        subject: Subject,
         given: dict[str, Val],
         name: str = "",
     ) -> None:
@@ -284,7 +284,8 @@ class Explorer:
             arguments.update(symbolic_arguments(frame, function, typed, Kind.INPUT))
             return invoke_checked(frame, function, subject, arguments)
 
-        node = function.node if function.module is self.module else subject.cls.node
+        is_inherited = function.module is not self.module
+        node = subject.cls.node if is_inherited and isinstance(subject, Instance) else function.node
         position, spent = len(self.analysis.entries), self._spent
         self.enter(frame, name or function.name, kind, node, subject, call_it)
         if self.policy.reads_every_call:

@@ -88,9 +88,8 @@ class IncrementalCheck(FileCheck):
             self.analysis.diagnostics += (_moved(hint, node.lineno) for hint in known.hints)
             return
         analysis = self.analysis
-        first_entry, first, crashes = map(
-            len, (analysis.entries, analysis.diagnostics, analysis.internal_errors)
-        )
+        first_entry, first = len(analysis.entries), len(analysis.diagnostics)
+        crashes = len(analysis.internal_errors)
         with recording(reads):
             super().definition(node, index)
         found = analysis.diagnostics[first:]

@@ -23,7 +23,8 @@ from kernelsight.kernels.tuning import Config
 from kernelsight.sizes import Dim, Facts, as_symbol, is_dim, symbols_of, without_padding
 
 if TYPE_CHECKING:
-    from kernelsight.kernels.launch import Launch
+    from kernelsight.kernels.kernel import Kernel
+from kernelsight.kernels.launch import Launch
 
 
 def by_site(launches: Iterable[Launch]) -> list[list[Launch]]:
@@ -39,6 +40,7 @@ def program_report(entry: Entry, sizes: Mapping[str, int]) -> CostReport:
     formulas = _figures(entry.trace, Reading(entry.facts)) if figures.sizes else None
     if not entry.complete:
         figures = replace(figures, uncosted=(*figures.uncosted, f"the rest of {entry.name}"))
+    assert isinstance(entry.subject, Kernel)
     return CostReport(entry.subject.function.site.span, entry.name, "kernel", figures, formulas)
 
 

@@ -90,7 +90,7 @@ class Reporter:
             assert isinstance(value, Class)
             target = forward_of(value)
         elif isinstance(value, Function) and entry:
-            target = Target(value, entry.subject.cls if entry.kind == "method" else None)
+            target = Target(value, entry.subject.cls if isinstance(entry.subject, Instance) else None)
             is_wanted = entry.trace or strict or scenarios.takes(target, self.request.inputs)
             if _builds_model(entry) or not is_wanted:
                 return []
@@ -162,7 +162,7 @@ class Reporter:
             function = self.analysis.values.get(entry.node)
             noted = entry.notes[LAUNCHES]
             if isinstance(function, Function) and any(launch.kernel.node is kernel.node for launch in noted):
-                target = Target(function, entry.subject.cls if entry.kind == "method" else None)
+                target = Target(function, entry.subject.cls if isinstance(entry.subject, Instance) else None)
                 inputs = self.request.inputs
                 if scenarios.takes(target, inputs) if inputs else target.parameters:
                     action = scenarios.from_signature(target, self.request_at(entry.node))

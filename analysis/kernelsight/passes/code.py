@@ -116,7 +116,8 @@ def _path_to(wanted: ast.AST, line: int, node: ast.AST) -> list[ast.AST] | None:
 @once_per_code
 def ancestors(code: Code) -> list[ast.AST]:
     """What lies around a piece of code, innermost first."""
-    line = getattr(code.node, "lineno", 0)
+    if not (line := getattr(code.node, "lineno", 0)):
+        return []
     top = code.module.statement_at(line)
     if top and top is not code.node and (path := _path_to(code.node, line, top)):
         return path

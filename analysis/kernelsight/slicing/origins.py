@@ -5,7 +5,7 @@ import builtins
 from dataclasses import dataclass
 
 from kernelsight.slicing.references import Import, Reference
-from kernelsight.source.file import Definition, SourceFile
+from kernelsight.source.file import Definition
 from kernelsight.source.index import Index
 from kernelsight.source.module import Module
 from kernelsight.source.names import add_bound_names, blocks_of, imported_name, scope_statements
@@ -268,13 +268,5 @@ def _opened(module: Module, target: Definition) -> Module:
     opened = Module(
         module.name, module.path, locations=module.locations, in_environment=module.in_environment
     )
-    opened.file = _Rearranged(module.file, body)
+    opened.file = module.file.with_body(body)
     return opened
-
-
-class _Rearranged(SourceFile):
-    """A file's own text, with other statements of it at the top level."""
-
-    def __init__(self, file: SourceFile, body: list[ast.stmt]) -> None:
-        vars(self).update(vars(file))
-        self._tree = ast.Module(body=body, type_ignores=[])

@@ -7,6 +7,7 @@ import warnings
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,12 @@ class SourceFile:
     @classmethod
     def read(cls, path: Path) -> "SourceFile":
         return cls(path, *read_source(path))
+
+    def with_body(self, body: list[ast.stmt]) -> "SourceFile":
+        """The same text, with these of its statements for a top level."""
+        other = copy(self)
+        other._tree = ast.Module(body=body, type_ignores=[])
+        return other
 
     @property
     def text(self) -> str:

@@ -43,7 +43,7 @@ def per_module(
             module.derived[key] = answer, Query(module.path_text, ask, arguments) if is_plain else reads
         result: Result
         result, ground = module.derived[key]
-        if type(ground) is Query:
+        if isinstance(ground, Query):
             record(ground)
         else:
             charge(ground)
