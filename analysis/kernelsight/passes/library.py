@@ -1,4 +1,4 @@
-"""The names in torch and ExecuTorch that stand for our models, or that give graphs and programs."""
+"""The names in torch and ExecuTorch that stand for our stubs, or that give graphs and programs."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ _EXIR_CLASSES = {
 for _path, _classes in ((FX_STUBS, _FX_CLASSES), (EXIR_STUBS, _EXIR_CLASSES)):
     LIBRARY.stub(_path, [f"{module}.{name}" for module, names in _classes.items() for name in names.split()])
 
-# The models import from this package what Python cannot say. A name with no rule gives an unknown.
+# The stubs import from this package what Python cannot say. A name with no rule gives an unknown.
 LIBRARY.packages.add("_pass_stubs")
 LIBRARY.free.add("_pass_stubs")
 LIBRARY.rules["_pass_stubs.execute"] = lambda frame, arguments: unknown_call(

@@ -12,7 +12,7 @@ from kernelsight.passes.code import callee_of
 from kernelsight.passes.operators import Operator, emitted_operators, matched_operators
 from kernelsight.passes.pipelines import Survey
 from kernelsight.passes.pipelines.levels import level_of
-from kernelsight.passes.pipelines.survey import Place
+from kernelsight.passes.pipelines.survey import PipelineSlot
 from kernelsight.source.module import Module
 
 MOST_OPERATORS = 12
@@ -54,7 +54,7 @@ def _operators(verb: str, operators: list[Operator]) -> list[str]:
     return [f"{'' if position else verb:8}{label}" for position, label in enumerate(shown)]
 
 
-def _place(place: Place) -> str:
+def _place(place: PipelineSlot) -> str:
     entries, file = place.listing.entries, place.module.file
     where = f"{file.path.name}:{entries[place.position].lineno}"
     text = f"{place.position + 1} of {len(entries)} in {place.listing.name or 'a list'} ({where})"

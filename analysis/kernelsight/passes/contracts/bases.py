@@ -114,9 +114,9 @@ def parameter_level(function: Function, position: int) -> type[FxValue] | None:
 
 
 def _has_a_contract(cls: Class) -> bool:
-    modelled = {base.name for base in cls.classes() if base.module.path == FX_STUBS}
-    if modelled:
-        return not modelled & {"PassManager", "PassResult"}
+    stubbed = {base.name for base in cls.classes() if base.module.path == FX_STUBS}
+    if stubbed:
+        return not stubbed & {"PassManager", "PassResult"}
     # A team's own hierarchy: it takes a graph or a program, and gives a result or calls itself a pass.
     for name in _MAIN_HOOKS:
         for function in declarations(cls, name):

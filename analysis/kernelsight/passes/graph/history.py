@@ -19,7 +19,7 @@ HISTORY: Topic[History] = Topic("graph history")
 MOST_NESTING = 3
 
 
-class Place(NamedTuple):
+class InsertionPoint(NamedTuple):
     """An insertion point. The default one is the end of the graph, behind its output."""
 
     side: Literal["before", "after", "end", "unknown"]
@@ -27,14 +27,14 @@ class Place(NamedTuple):
     site: Site | None = None
 
 
-class Birth(NamedTuple):
+class Creation(NamedTuple):
     site: Site
-    place: Place
+    point: InsertionPoint
     serial: int
     is_call: bool
 
 
-class Holder(NamedTuple):
+class Containment(NamedTuple):
     """A value is `node.<field>`, or lies `depth` subscripts inside it."""
 
     node: Val
@@ -48,11 +48,11 @@ class History:
 
     is_whole_pass: bool = False
     """The run began at a pass, so no caller can have moved the insertion point or will tidy up."""
-    births: dict[Val, Birth] = field(default_factory=dict)
-    fields: dict[Val, Holder] = field(default_factory=dict)
-    places: list[Place] = field(default_factory=list)
+    creations: dict[Val, Creation] = field(default_factory=dict)
+    fields: dict[Val, Containment] = field(default_factory=dict)
+    points: list[InsertionPoint] = field(default_factory=list)
     """The `with` blocks that are open."""
-    loose_places: list[Place] = field(default_factory=list)
+    loose_points: list[InsertionPoint] = field(default_factory=list)
     """Insertion points that were set without `with`."""
     rewired: set[Val] = field(default_factory=set)
     """Nodes whose inputs may have changed."""
@@ -81,7 +81,7 @@ def has_history(frame: Frame) -> bool:
     return bool(frame.run.notes[HISTORY])
 
 
-def holder_of(frame: Frame, value: Val) -> Holder | None:
+def holder_of(frame: Frame, value: Val) -> Containment | None:
     """The node among whose arguments a value was found."""
     if not isinstance(value, Opaque) or not has_history(frame):
         return None
@@ -132,5 +132,5 @@ def withdraw(frame: Frame, repair: str, node: Val) -> None:
 
 
 def note_at(site: Site, message: str) -> list[Related]:
-    """A related location, unless it is in our model of a library, which would tell the user nothing."""
+    """A related location, unless it is in our stub of a library, which would tell the user nothing."""
     return [] if LIBRARY.is_stub(site.module) else [site.note(message)]

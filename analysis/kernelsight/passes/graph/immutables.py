@@ -10,7 +10,7 @@ from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.containers import List
 from kernelsight.passes.assumptions import IS_A_LIST, Assumptions, IntrinsicFault
 from kernelsight.passes.code import parent, stores_of
-from kernelsight.passes.graph.history import Holder, holder_of
+from kernelsight.passes.graph.history import Containment, holder_of
 from kernelsight.passes.repairs import is_repeatable, operand, rewritten, statement_of
 from kernelsight.results import Fix
 
@@ -47,7 +47,7 @@ def check_mutation(frame: Frame, target: Val, how: str, operand: Val = None) -> 
     frame.report(IntrinsicFault(frame, "immutable-args", detail, assumes, advice=advice, fix=fix))
 
 
-def _updates_in_place(target: Opaque, holder: Holder, operator: str, operand: Val) -> bool:
+def _updates_in_place(target: Opaque, holder: Containment, operator: str, operand: Val) -> bool:
     """On a number or a tuple, `+=` and `*=` make a new value."""
     if not holder.depth:
         return holder.field == "kwargs" and operator == "or_"
@@ -56,7 +56,7 @@ def _updates_in_place(target: Opaque, holder: Holder, operator: str, operand: Va
     return operator == "mul" and "len()" in target.parts
 
 
-def _repair(frame: Frame, holder: Holder) -> Fix | None:
+def _repair(frame: Frame, holder: Containment) -> Fix | None:
     if (statement := statement_of(frame.site)) is None:
         return None
 
@@ -103,7 +103,7 @@ def _is_bare_tuple(value: Site) -> bool:
     return True
 
 
-def _copied_first(frame: Frame, holder: Holder) -> Fix | None:
+def _copied_first(frame: Frame, holder: Containment) -> Fix | None:
     """Copy the value where it gets its name. The node sees the change only if it is then given the copy."""
     changed = frame.node
     if isinstance(changed, ast.Delete):

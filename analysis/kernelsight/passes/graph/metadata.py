@@ -20,7 +20,7 @@ from kernelsight.passes.code import (
     stores_of,
     whole_file,
 )
-from kernelsight.passes.graph.history import Birth, history_of, note_at, report_at
+from kernelsight.passes.graph.history import Creation, history_of, note_at, report_at
 from kernelsight.passes.repairs import line_after
 from kernelsight.results import Fix
 from kernelsight.sizes import UNINTENDED
@@ -39,16 +39,16 @@ _VERIFYING = ("transform", "to_edge_transform_and_lower")
 def meta_used(frame: Frame, node: Val) -> None:
     """`node.meta` is being read or assigned."""
     history = history_of(frame)
-    if node not in history.births or node.was_merged or node in history.described:
+    if node not in history.creations or node.was_merged or node in history.described:
         return
     match parent(frame.site):
         case ast.Subscript(slice=ast.Constant(value=key)) if key != "val":
             return
         case ast.Subscript(slice=ast.Constant(), ctx=ast.Load()) if _cannot_be_set(frame):
-            birth = history.births[node]
-            related = note_at(birth.site, "the node is made here, with empty metadata")
+            creation = history.creations[node]
+            related = note_at(creation.site, "the node is made here, with empty metadata")
             detail = 'nothing has set `meta["val"]` of this new node'
-            frame.report(Fault("missing-meta-val", detail, related=related, fix=_copying(birth)))
+            frame.report(Fault("missing-meta-val", detail, related=related, fix=_copying(creation)))
     history.described.add(node)
 
 
@@ -56,31 +56,34 @@ def _cannot_be_set(frame: Frame) -> bool:
     return not history_of(frame).lost_track and not mentioned_around(frame, *_RETRACING)
 
 
-def _copying(birth: Birth) -> Fix | None:
-    opened = birth.place.site
-    match parent(birth.site), opened and opened.node:
+def _copying(creation: Creation) -> Fix | None:
+    opened = creation.point.site
+    match parent(creation.site), opened and opened.node:
         case ast.Assign(targets=[ast.Name(id=new)]), ast.Call(args=[ast.Name(id=old)]):
-            return line_after(birth.site, f"{new}.meta = dict({old}.meta)", safe=False)
+            return line_after(creation.site, f"{new}.meta = dict({old}.meta)", safe=False)
     return None
 
 
-def _bare_nodes(frame: Frame) -> dict[Val, Birth]:
+def _bare_nodes(frame: Frame) -> dict[Val, Creation]:
     history = history_of(frame)
     return {
-        node: birth
-        for node, birth in history.births.items()
-        if birth.is_call and node not in history.described and not node.was_merged and not history.lost_track
+        node: creation
+        for node, creation in history.creations.items()
+        if creation.is_call
+        and node not in history.described
+        and not node.was_merged
+        and not history.lost_track
     }
 
 
 def check_validated(frame: Frame, graph: Val) -> None:
     """The program that holds `graph` is being verified."""
-    for node, birth in _bare_nodes(frame).items():
+    for node, creation in _bare_nodes(frame).items():
         if node.graph is graph and _cannot_be_set(frame):
             related = note_at(frame.site, "the program is verified here")
             detail = 'this node gets no `meta["val"]`, and the pass does not retrace the graph'
-            fault = Fault("missing-meta-val", detail, NOT_FILLED_IN, related=related, fix=_copying(birth))
-            report_at(frame, fault, birth.site)
+            fault = Fault("missing-meta-val", detail, NOT_FILLED_IN, related=related, fix=_copying(creation))
+            report_at(frame, fault, creation.site)
 
 
 def check_new_nodes(frame: Frame, function: Function, is_export_pass: bool) -> None:
@@ -94,10 +97,10 @@ def check_new_nodes(frame: Frame, function: Function, is_export_pass: bool) -> N
     assumes = NOT_FILLED_IN if verifier else NOT_RETRACED
     related = note_at(verifier, "the program is verified here") if verifier else []
     detail = 'this node gets no `meta["val"]`, and the pass does not retrace the graph'
-    for birth in bare:
-        if birth.site.module is function.module is frame.module:
-            fault = Fault("missing-meta-val", detail, assumes, related=related, fix=_copying(birth))
-            frame.report(fault, birth.site.node)
+    for creation in bare:
+        if creation.site.module is function.module is frame.module:
+            fault = Fault("missing-meta-val", detail, assumes, related=related, fix=_copying(creation))
+            frame.report(fault, creation.site.node)
 
 
 def _verifier_after(frame: Frame, function: Function) -> Site | None:

@@ -11,7 +11,7 @@ from kernelsight.interpreter.core.values import Arguments, Native, Repeat, Val
 from kernelsight.passes.code import last_name
 from kernelsight.passes.graph import wiring
 from kernelsight.passes.graph.edits import record_edit
-from kernelsight.passes.graph.history import Holder, has_history, history_of, holder_of, unknowns_in
+from kernelsight.passes.graph.history import Containment, has_history, history_of, holder_of, unknowns_in
 from kernelsight.passes.graph.immutables import MUTATORS, check_mutation
 from kernelsight.passes.graph.keywords import check_iteration
 from kernelsight.passes.graph.opcodes import Opcode
@@ -64,7 +64,7 @@ class HeldArguments(Opaque):
 def edited(frame: Frame, node: Val) -> None:
     holder = holder_of(frame, node)
     graph = getattr(holder.node if holder else node, "graph", None)
-    if graph and node not in history_of(frame).births:
+    if graph and node not in history_of(frame).creations:
         graph_edited(frame, graph)
 
 
@@ -101,7 +101,7 @@ def wiring_member(node: Opaque, name: str, is_edit: bool) -> Val:
 
 def field_read(frame: Frame, node: Val, name: str, value: Val) -> None:
     if isinstance(value, Opaque) and (node, name) not in frame.run.assigned:
-        history_of(frame).fields[value] = Holder(node, name, 0)
+        history_of(frame).fields[value] = Containment(node, name, 0)
         if name == "kwargs":
             check_iteration(frame, frame.site)
 

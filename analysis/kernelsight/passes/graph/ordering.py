@@ -19,8 +19,8 @@ from kernelsight.passes.code import (
     stores_of,
 )
 from kernelsight.passes.graph.history import (
-    Birth,
-    Place,
+    Creation,
+    InsertionPoint,
     history_of,
     holder_of,
     note_at,
@@ -30,40 +30,44 @@ from kernelsight.passes.graph.history import (
 from kernelsight.passes.repairs import indent_of, statement_of
 from kernelsight.results import Fix
 
-UNKNOWN = Place("unknown")
+UNKNOWN = InsertionPoint("unknown")
 _SORTING = ("legalize_graph", "stable_topological_sort", "_stable_topological_sort", "topo_sort")
 
 
-class InsertionPoint(Value):
-    __slots__ = ("place",)
+class Inserting(Value):
+    __slots__ = ("point",)
 
-    def __init__(self, place: Place) -> None:
-        self.place = place
+    def __init__(self, point: InsertionPoint) -> None:
+        self.point = point
 
     def enter(self, frame: Frame) -> Val:
         history = history_of(frame)
-        history.loose_places = [each for each in history.loose_places if each is not self.place]
-        history.places.append(self.place)
+        history.loose_points = [each for each in history.loose_points if each is not self.point]
+        history.points.append(self.point)
         return None
 
     def exit(self, frame: Frame) -> None:
-        del history_of(frame).places[-1:]
+        del history_of(frame).points[-1:]
 
 
-def inserting(frame: Frame, is_before: bool, arguments: Arguments) -> InsertionPoint:
+def inserting(frame: Frame, is_before: bool, arguments: Arguments) -> Inserting:
     anchor = frame.force(next(iter(arguments.values()), None))
     written = getattr(frame.node, "args", ())
     # Every item of a list of unknown length is one value to us, so `nodes[0]` is not told from `nodes[1]`.
     is_item = any(isinstance(each, ast.Subscript) for each in written) and not holder_of(frame, anchor)
     is_known = isinstance(anchor, Opaque) and not is_item
-    place = Place("before" if is_before else "after", anchor, frame.site) if is_known else Place("unknown")
-    history_of(frame).loose_places.append(place)
-    return InsertionPoint(place)
+    point = (
+        InsertionPoint("before" if is_before else "after", anchor, frame.site)
+        if is_known
+        else InsertionPoint("unknown")
+    )
+    history_of(frame).loose_points.append(point)
+    return Inserting(point)
 
 
-def present_place(frame: Frame, graph_is_built_here: bool) -> Place:
+def present_point(frame: Frame, graph_is_built_here: bool) -> InsertionPoint:
     history = history_of(frame)
-    if history.loose_places:
+    if history.loose_points:
         return UNKNOWN
     managers = [
         item.context_expr
@@ -74,16 +78,20 @@ def present_place(frame: Frame, graph_is_built_here: bool) -> Place:
     ]
     if any(not (last_name(callee_of(each)) or "").startswith("inserting_") for each in managers):
         return UNKNOWN
-    if history.places:
-        return history.places[-1]
-    return Place("end") if history.is_whole_pass and not graph_is_built_here and not managers else UNKNOWN
+    if history.points:
+        return history.points[-1]
+    return (
+        InsertionPoint("end")
+        if history.is_whole_pass and not graph_is_built_here and not managers
+        else UNKNOWN
+    )
 
 
 def is_definite(frame: Frame, node: Val) -> bool:
     """False for a value that may stand for several items of one list."""
     if getattr(node, "was_merged", False):
         return False
-    if node in history_of(frame).births:
+    if node in history_of(frame).creations:
         return True
     names = {name for name, value in frame.scope.items() if value is node}
     return len(names) < 2 or len(names - _aliases(frame)) < 2
@@ -103,12 +111,12 @@ def comes_after(frame: Frame, late: Val, early: Val) -> bool:
     """Whether that order is certain."""
     if late is early or not is_definite(frame, late) or not is_definite(frame, early):
         return False
-    births = history_of(frame).births
-    one, other = births.get(late), births.get(early)
+    creations = history_of(frame).creations
+    one, other = creations.get(late), creations.get(early)
     if one and (not other or one.serial > other.serial):
-        side, anchor, _ = one.place
+        side, anchor, _ = one.point
         if side == "end":
-            return other is None or other.place.side != "unknown"
+            return other is None or other.point.side != "unknown"
         if side == "unknown":
             return False
         return (
@@ -117,7 +125,7 @@ def comes_after(frame: Frame, late: Val, early: Val) -> bool:
             else comes_after(frame, anchor, early)
         )
     if other:
-        side, anchor, _ = other.place
+        side, anchor, _ = other.point
         if side not in ("before", "after"):
             return False
         return (
@@ -130,24 +138,26 @@ def comes_after(frame: Frame, late: Val, early: Val) -> bool:
 
 
 def moved(frame: Frame, node: Val) -> None:
-    births = history_of(frame).births
-    if node in births:
-        births[node] = births[node]._replace(place=UNKNOWN)
+    creations = history_of(frame).creations
+    if node in creations:
+        creations[node] = creations[node]._replace(point=UNKNOWN)
     withdraw(frame, "move", node)
 
 
 def check_order(frame: Frame, user: Val, source: Val) -> None:
     """`source` has just become an input of `user`, which is None for every user of some old node."""
-    births = history_of(frame).births
+    creations = history_of(frame).creations
     if user is None:
-        is_wrong = source in births and births[source].place.side == "end"
+        is_wrong = source in creations and creations[source].point.side == "end"
     else:
-        is_wrong = (user in births or source in births) and comes_after(frame, source, user)
+        is_wrong = (user in creations or source in creations) and comes_after(frame, source, user)
     if not is_wrong or mentioned_around(frame, *_SORTING):
         return
-    birth = max((births[each] for each in (user, source) if each in births), key=lambda each: each.serial)
-    is_user = birth is births.get(user)
-    if birth.place.side == "end":
+    creation = max(
+        (creations[each] for each in (user, source) if each in creations), key=lambda each: each.serial
+    )
+    is_user = creation is creations.get(user)
+    if creation.point.side == "end":
         detail = (
             "with no insertion point this node goes behind the graph's output, yet an earlier node uses it"
         )
@@ -156,22 +166,22 @@ def check_order(frame: Frame, user: Val, source: Val) -> None:
     else:
         detail = "this node is inserted behind a node that is then made to use it"
     related = note_at(frame.site, "it is used here")
-    related += note_at(birth.place.site, "the insertion point is set here") if birth.place.site else []
-    fix = _repair(frame, birth, source if is_user else user, is_user)
+    related += note_at(creation.point.site, "the insertion point is set here") if creation.point.site else []
+    fix = _repair(frame, creation, source if is_user else user, is_user)
     fault = Fault("insertion-point", detail, related=related, fix=fix)
-    report_unless_repaired(frame, fault, birth.site, ("move", user), ("move", source), ("inputs", user))
+    report_unless_repaired(frame, fault, creation.site, ("move", user), ("move", source), ("inputs", user))
 
 
-def _repair(frame: Frame, birth: Birth, neighbour: Val, goes_after: bool) -> Fix | None:
+def _repair(frame: Frame, creation: Creation, neighbour: Val, goes_after: bool) -> Fix | None:
     side = "after" if goes_after else "before"
-    statement, call = statement_of(birth.site), method_call(birth.site)
-    if not statement or not call or birth.site.module is not frame.module:
+    statement, call = statement_of(creation.site), method_call(creation.site)
+    if not statement or not call or creation.site.module is not frame.module:
         return None
-    opened = method_call(birth.place.site) if birth.place.site else None
-    if birth.place.site and opened and birth.place.anchor is neighbour:
+    opened = method_call(creation.point.site) if creation.point.site else None
+    if creation.point.site and opened and creation.point.anchor is neighbour:
         block = parent(statement)
         if isinstance(block, ast.With) and len(block.body) == 1:
-            method = Site(birth.place.site.module, opened[1])
+            method = Site(creation.point.site.module, opened[1])
             owner = method.module.file.segment(opened[1].value)
             return method.fix(f"Insert it {side} that node", f"{owner}.inserting_{side}", safe=False)
     name = next((str(key) for key, value in frame.scope.items() if value is neighbour), None)

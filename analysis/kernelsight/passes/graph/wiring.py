@@ -19,7 +19,7 @@ from kernelsight.passes.code import (
     parent,
 )
 from kernelsight.passes.graph.history import (
-    Birth,
+    Creation,
     history_of,
     holder_of,
     note_at,
@@ -28,7 +28,7 @@ from kernelsight.passes.graph.history import (
     unknowns_in,
     withdraw,
 )
-from kernelsight.passes.graph.ordering import check_order, is_definite, moved, present_place
+from kernelsight.passes.graph.ordering import check_order, is_definite, moved, present_point
 from kernelsight.passes.operators.narrowing import possible_operators
 from kernelsight.passes.repairs import after, line_before, moved_after
 from kernelsight.results import Fix
@@ -52,8 +52,10 @@ def _inputs(frame: Frame, node: Val) -> tuple[Val, ...]:
 
 
 def created(frame: Frame, node: Val, inputs: Val, is_call: bool, graph_is_built_here: bool) -> None:
-    births = history_of(frame).births
-    births[node] = Birth(frame.user_site(), present_place(frame, graph_is_built_here), len(births), is_call)
+    creations = history_of(frame).creations
+    creations[node] = Creation(
+        frame.user_site(), present_point(frame, graph_is_built_here), len(creations), is_call
+    )
     sources = tuple(unknowns_in(frame, inputs))
     _know(frame, _INPUTS, node, sources)
     for source in sources:
@@ -99,7 +101,9 @@ def _consumer(frame: Frame, new: Val, old: Val, depth: int = 8) -> Val:
 def _check_cycle(frame: Frame, old: Val, new: Val, fix: Fix | None, advice: str | None = None) -> None:
     if is_definite(frame, old) and (consumer := _consumer(frame, new, old)):
         detail = "the replacement is computed from the node that it replaces, so it becomes its own input"
-        related = note_at(history_of(frame).births[consumer].site, "this is one of the users to be rewired")
+        related = note_at(
+            history_of(frame).creations[consumer].site, "this is one of the users to be rewired"
+        )
         fault = Fault(
             "self-cycle", detail, advice=advice, related=related, fix=fix if consumer is new else None
         )
@@ -127,13 +131,13 @@ def uses_replaced(frame: Frame, old: Val, arguments: Arguments) -> None:
         if not is_filtered:
             _check_cycle(frame, old, new, _sparing_the_replacement(frame))
         _know(frame, _FEEDS, old, _consumer(frame, new, old) if is_filtered else None)
-        if old in history.births and new not in history.births and not history.released:
+        if old in history.creations and new not in history.creations and not history.released:
             history.backwards[new] = frame.site
         check_order(frame, None, new)
         if frame.force(arguments.keywords.get("propagate_meta", False)) is not False:
             history.described.add(new)
     history.released.add(old)
-    for user in history.births:
+    for user in history.creations:
         if any(each is old for each in _inputs(frame, user)):
             _know(frame, _INPUTS, user, tuple(each for each in _inputs(frame, user) if each is not old))
 
@@ -146,19 +150,19 @@ def input_replaced(frame: Frame, user: Val, arguments: Arguments) -> None:
     if isinstance(old, Opaque) and isinstance(new, Opaque):
         if (erasure := _known(frame, _ERASED, old)) and is_definite(frame, old):
             _report_early(frame, erasure, "its users are only rewired afterwards", "they are rewired here")
-        if new in history.births and _visits_every_user(frame, history.births[new].site):
+        if new in history.creations and _visits_every_user(frame, history.creations[new].site):
             _check_cycle(frame, old, new, None, "List the users before making the new node.")
-        if user not in history.births:
+        if user not in history.creations:
             _know(frame, _FEEDS, old, _consumer(frame, new, old))
         history.released.add(old)
     return inputs_changed(frame, user, new)
 
 
-def _visits_every_user(frame: Frame, birth: Site) -> bool:
-    """Whether this is the only step of `for user in list(old.users)`, a loop that starts after `birth`."""
+def _visits_every_user(frame: Frame, creation: Site) -> bool:
+    """Whether this is the only step of `for user in list(old.users)`, a loop that starts after `creation`."""
     call = method_call(frame.site)
     loop = enclosing(frame.site, ast.For)
-    if not call or not loop or not call[0].args or birth.module is not frame.module or len(loop.body) != 1:
+    if not call or not loop or not call[0].args or creation.module is not frame.module or len(loop.body) != 1:
         return False
     users = f"{ast.unparse(call[0].args[0])}.users"
     forms = [form.format(each) for each in (users, f"{users}.keys()") for form in ("list({})", "tuple({})")]
@@ -166,7 +170,7 @@ def _visits_every_user(frame: Frame, birth: Site) -> bool:
         ast.unparse(loop.iter) in (*forms, f"{users}.copy()")
         and isinstance(loop.body[0], ast.Expr)
         and ast.unparse(loop.target) == ast.unparse(call[1].value)
-        and loop not in ancestors(birth)
+        and loop not in ancestors(creation)
     )
 
 
@@ -191,7 +195,7 @@ def erased(frame: Frame, node: Val) -> None:
         _report_early(frame, erasure, "one of them is only erased afterwards", "its user is erased here")
     consumer = _known(frame, _FEEDS, node)
     if consumer and consumer not in history.rewired and not history.lost_track and is_definite(frame, node):
-        related = note_at(history.births[consumer].site, "this node uses it")
+        related = note_at(history.creations[consumer].site, "this node uses it")
         frame.report(Fault("erase-with-users", "its replacement is computed from this node", related=related))
     elif not history.lost_track and node not in history.released and is_definite(frame, node):
         _check_users(frame, node)
@@ -230,12 +234,12 @@ def _is_only_removal(frame: Frame) -> bool:
 
 def _check_users(frame: Frame, node: Opaque) -> None:
     history = history_of(frame)
-    for user, birth in history.births.items():
+    for user, creation in history.creations.items():
         if any(each is node for each in _inputs(frame, user)) and not history.released:
-            related = note_at(birth.site, "this node uses it")
+            related = note_at(creation.site, "this node uses it")
             frame.report(Fault("erase-with-users", "a new node still uses this one", related=related))
             return
-    if node in history.backwards and not history.rewired and history.released <= history.births.keys():
+    if node in history.backwards and not history.rewired and history.released <= history.creations.keys():
         detail = "this node keeps its users, since `replace_all_uses_with` is called the wrong way round"
         related = note_at(history.backwards[node], "this moves the users of the new node to the old one")
         advice = "Call it on the old node, with the new one as its argument."
@@ -244,11 +248,15 @@ def _check_users(frame: Frame, node: Opaque) -> None:
         history.rewired
         or history.released
         or not history.is_whole_pass
-        or node in history.births
+        or node in history.creations
         or not frame.function
     ):
         return
-    made = [birth for each, birth in history.births.items() if birth.place.anchor is node and birth.is_call]
+    made = [
+        creation
+        for each, creation in history.creations.items()
+        if creation.point.anchor is node and creation.is_call
+    ]
     if mentioned_around(frame, *_REWIRING):
         return
     if made:
@@ -275,8 +283,8 @@ def _sets_arguments(frame: Frame) -> bool:
     return bool(stored & {"args", "kwargs"}) or mentioned_around(frame, "update_arg", "update_kwarg")
 
 
-def _rewiring(frame: Frame, birth: Birth) -> Fix | None:
-    match parent(birth.site), frame.node:
+def _rewiring(frame: Frame, creation: Creation) -> Fix | None:
+    match parent(creation.site), frame.node:
         case ast.Assign(targets=[ast.Name(id=new)]), ast.Call(args=[old]):
             line = f"{frame.module.file.segment(old)}.replace_all_uses_with({new})"
             return line_before(frame.site, line, safe=False)

@@ -17,7 +17,7 @@ from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.operators.matching import place_of
 from kernelsight.passes.operators.narrowing import holders, possible_operators, table_items
 from kernelsight.passes.operators.schemas import overloads_of
-from kernelsight.passes.operators.uses import APPLIED, MATCHED, Noted, Use, notes_of
+from kernelsight.passes.operators.uses import APPLIED, MATCHED, Noted, OperatorUse, notes_of
 from kernelsight.passes.operators.values import Operator, OperatorDialect, operator_value
 from kernelsight.results import Fix, Related
 from kernelsight.sizes import UNINTENDED
@@ -121,7 +121,7 @@ def _is_entry_of(entry: Noted, code: Class | Function) -> bool:
     return getattr(getattr(entry, "subject", None), "cls", None) is code
 
 
-def _check_views(frame: Frame, uses: list[Use], applied: Related) -> None:
+def _check_views(frame: Frame, uses: list[OperatorUse], applied: Related) -> None:
     names = {use.operator.operator for use in uses}
     for site, operator in uses:
         copying = f"{operator.operator}_copy"
@@ -135,7 +135,7 @@ def _check_views(frame: Frame, uses: list[Use], applied: Related) -> None:
             frame.report(Fault("dialect-mismatch", detail, UNINTENDED, advice=advice, related=[applied]))
 
 
-def _check_dim_order(frame: Frame, uses: list[Use], applied: Related) -> None:
+def _check_dim_order(frame: Frame, uses: list[OperatorUse], applied: Related) -> None:
     """Backends often export with `_skip_dim_order`, so this needs a graph that the file itself makes."""
     text = frame.module.file.text
     is_handled = any(use.operator.operator == "_to_dim_order_copy" for use in uses)

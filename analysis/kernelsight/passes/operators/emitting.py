@@ -30,7 +30,7 @@ from kernelsight.passes.operators.dialects import check_emitted_dialect
 from kernelsight.passes.operators.narrowing import holder_of, possible_operators
 from kernelsight.passes.operators.proxies import Proxy, is_tensor_argument
 from kernelsight.passes.operators.schemas import Argument, Schema
-from kernelsight.passes.operators.uses import EMITTED, Use
+from kernelsight.passes.operators.uses import EMITTED, OperatorUse
 from kernelsight.passes.operators.values import Operator
 from kernelsight.results import Fix
 
@@ -101,7 +101,7 @@ def _method_name(node: ast.Call, callee: Val) -> str:
 def note_emitted(frame: Frame, target: Val) -> None:
     """A node is given this target."""
     if isinstance(target, Operator):
-        frame.run.notes.add(EMITTED, Use(frame.site, target))
+        frame.run.notes.add(EMITTED, OperatorUse(frame.site, target))
         check_emitted_dialect(frame, target)
 
 

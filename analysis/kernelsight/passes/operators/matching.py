@@ -16,7 +16,7 @@ from kernelsight.passes.code import Code, nodes_in, whole_file
 from kernelsight.passes.operators.definitions import known_overloads
 from kernelsight.passes.operators.narrowing import holder_of, holders, restrict, table_items
 from kernelsight.passes.operators.schemas import Schema, overloads_of
-from kernelsight.passes.operators.uses import MATCHED, Use
+from kernelsight.passes.operators.uses import MATCHED, OperatorUse
 from kernelsight.passes.operators.values import Operator
 from kernelsight.sizes import UNINTENDED
 
@@ -68,7 +68,7 @@ def matched(frame: Frame, items: list[Val]) -> None:
     # Beside `torch.add`, the graph is one that symbolic tracing made, which keeps packets.
     is_traced = any(type(each) is External and each.name.startswith("torch.") for each in items)
     for operator in operators:
-        frame.run.notes.add(MATCHED, Use(frame.site, operator))
+        frame.run.notes.add(MATCHED, OperatorUse(frame.site, operator))
         if (
             operator.overload is None
             and not is_traced

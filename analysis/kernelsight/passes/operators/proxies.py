@@ -24,7 +24,7 @@ from kernelsight.passes.code import (
     written_argument,
 )
 from kernelsight.passes.graph.fx_value import KINDS, FxValue, kind_of_class
-from kernelsight.passes.graph.history import Holder, history_of, holder_of
+from kernelsight.passes.graph.history import Containment, history_of, holder_of
 from kernelsight.passes.operators.matching import matched
 from kernelsight.passes.operators.narrowing import possible_operators, restrict, table_items, watch
 from kernelsight.passes.operators.values import Operator
@@ -187,7 +187,7 @@ def bind_hook(
         watch(frame, holder)
         for field in ("args", "kwargs"):
             if isinstance(given := holder.parts.get(field), Opaque):
-                history_of(frame).fields[given] = Holder(holder, field, 0)
+                history_of(frame).fields[given] = Containment(holder, field, 0)
     elif hook == "maybe_remove_or_replace" and names and isinstance(node := arguments.get(names[0]), Opaque):
         caller = frame.node
         frame.node = function.node

@@ -13,8 +13,8 @@ from kernelsight.passes.operators.schemas import Argument, Schema
 from kernelsight.passes.operators.values import Operator, OperatorDialect
 from kernelsight.results import Related
 
-MATCHED: Topic[Use] = Topic("operator matched")
-EMITTED: Topic[Use] = Topic("operator emitted")
+MATCHED: Topic[OperatorUse] = Topic("operator matched")
+EMITTED: Topic[OperatorUse] = Topic("operator emitted")
 READ: Topic[ArgumentRead] = Topic("operator argument")
 APPLIED = Topic[tuple[Class | Function, OperatorDialect, Related]]("pass applied")
 
@@ -26,7 +26,7 @@ class Noted(Protocol):
     def notes(self) -> Notes: ...
 
 
-class Use(NamedTuple):
+class OperatorUse(NamedTuple):
     site: Site
     operator: Operator
 

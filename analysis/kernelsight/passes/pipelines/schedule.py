@@ -16,7 +16,7 @@ from kernelsight.passes.code import callee_of
 from kernelsight.passes.pipelines.levels import level_of
 from kernelsight.passes.pipelines.names import Names
 from kernelsight.passes.pipelines.registries import Registration, registration_in
-from kernelsight.passes.pipelines.survey import Place, Survey
+from kernelsight.passes.pipelines.survey import PipelineSlot, Survey
 from kernelsight.passes.pipelines.syntax import Listing
 from kernelsight.results import Diagnostic, Edit, Fix, Span
 from kernelsight.sizes import FRAGILE, UNINTENDED, Assumption
@@ -104,13 +104,13 @@ def _check_registered(survey: Survey, names: Names, listing: Listing, values: li
             continue
         if survey.registration(names.program, cls, names.module):
             continue
-        model = gated[0]
-        detail = f"`{cls.name}` lacks the `@{model.registry}` of the passes beside it, so it never runs"
-        related = [cls.site.note("the pass is defined here"), model.site.note("another is registered here")]
+        peer = gated[0]
+        detail = f"`{cls.name}` lacks the `@{peer.registry}` of the passes beside it, so it never runs"
+        related = [cls.site.note("the pass is defined here"), peer.site.note("another is registered here")]
         fix = None
-        if cls.module is names.module is model.site.module and cls.node.col_offset == 0:
+        if cls.module is names.module is peer.site.module and cls.node.col_offset == 0:
             start = Span(cls.site.span.path, cls.node.lineno, 1, cls.node.lineno, 1)
-            fix = Fix(f"Add `@{model.registry}`", (Edit(start, f"@{model.site.text}\n"),), safe=False)
+            fix = Fix(f"Add `@{peer.registry}`", (Edit(start, f"@{peer.site.text}\n"),), safe=False)
         names.frame.report(Fault("unregistered-pass", detail, UNINTENDED, related=related, fix=fix), entry)
 
 
@@ -166,10 +166,10 @@ def _users(survey: Survey, names: Names, each: Val, key: str | None) -> list[Mod
     return users
 
 
-def _check_keys(names: Names, registered: dict[Val, Registration]) -> dict[Val, Place]:
+def _check_keys(names: Names, registered: dict[Val, Registration]) -> dict[Val, PipelineSlot]:
     """Check the pipelines that name passes by their registered strings, and give the places in them."""
     keys = {found.key: each for each, found in registered.items() if found.key}
-    places: dict[Val, Place] = {}
+    places: dict[Val, PipelineSlot] = {}
     for listing in names.syntax.listings if keys else ():
         words = [entry.value for entry in listing.entries if isinstance(entry, ast.Constant)]
         known = [word for word in words if word in keys]
@@ -177,21 +177,21 @@ def _check_keys(names: Names, registered: dict[Val, Registration]) -> dict[Val, 
             continue
         for position, (entry, word) in enumerate(zip(listing.entries, words, strict=True)):
             if word in keys:
-                places[keys[word]] = Place(names.module, listing, position)
+                places[keys[word]] = PipelineSlot(names.module, listing, position)
             elif isinstance(word, str) and _is_only_here(names, registered[keys[known[0]]], word):
                 detail = f"no pass is registered as {word!r}, unlike the names beside it"
                 names.frame.report(Fault("unregistered-pass", detail, UNINTENDED), entry)
     return places
 
 
-def _is_only_here(names: Names, model: Registration, word: str) -> bool:
+def _is_only_here(names: Names, peer: Registration, word: str) -> bool:
     """Whether this file owns the registry, and has the word nowhere that might register it."""
-    owns = any(name.rpartition(".")[2] == model.registry for name in names.module.definitions)
+    owns = any(name.rpartition(".")[2] == peer.registry for name in names.module.definitions)
     return owns and _times_quoted(names.module, word) == 1
 
 
 def _report_unscheduled(
-    names: Names, each: Val, found: Registration, peers: list[Place], assumes: Assumption
+    names: Names, each: Val, found: Registration, peers: list[PipelineSlot], assumes: Assumption
 ) -> None:
     place = peers[-1]
     last = Site(place.module, place.listing.entries[-1])

@@ -20,7 +20,7 @@ from kernelsight.source.module import Module
 MOST_FILES = 40
 
 
-class Place(NamedTuple):
+class PipelineSlot(NamedTuple):
     module: Module
     listing: Listing
     position: int
@@ -66,13 +66,13 @@ class Survey:
                     if is_same(names.value(node), defined):
                         yield names, node
 
-    def places(self, program: Program, defined: Val, near: Module | None = None) -> Iterator[Place]:
+    def places(self, program: Program, defined: Val, near: Module | None = None) -> Iterator[PipelineSlot]:
         for names, node in self.uses(program, defined, near):
             for listing in names.syntax.listings:
                 if not isinstance(listing.node, ast.Set):
                     for position, entry in enumerate(listing.entries):
                         if callee_of(entry) is node:
-                            yield Place(names.module, listing, position)
+                            yield PipelineSlot(names.module, listing, position)
 
     def registration(self, program: Program, defined: Val, near: Module) -> Registration | None:
         """Sought in the file of the pass, and then in the project of `near`."""
