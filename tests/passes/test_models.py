@@ -10,7 +10,7 @@ import torch
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.passes.graph.fx_value import LEVEL_MEMBERS
 from kernelsight.passes.graph.values import LEVELS
-from kernelsight.passes.library import EXIR_STUBS, FX_STUBS
+from kernelsight.passes.stub_files import EXIR_STUBS, FX_STUBS
 
 # The top level is in no release, and Arm's backend imports only beside its TOSA tools.
 NAMES = [

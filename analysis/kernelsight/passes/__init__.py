@@ -1,9 +1,5 @@
-"""Graph passes: their contracts, and fx objects as values. Importing this package registers them."""
+"""Graph passes: their contracts, and fx objects as values."""
 
-from kernelsight.passes.contracts import (
-    inductor,  # noqa: F401 - registers its rules
-    managers,  # noqa: F401 - registers its rules
-)
 from kernelsight.passes.contracts.bases import is_pass_class
 from kernelsight.passes.contracts.declarations import check_class
 from kernelsight.passes.contracts.hooks import graph_arguments, invoke_checked

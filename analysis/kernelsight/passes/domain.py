@@ -9,6 +9,7 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.interpreter.objects.classes import Class
+from kernelsight.passes import library
 from kernelsight.passes.contracts import declarations, hooks, runners
 from kernelsight.passes.graph import immutables, node_methods, opcodes, staleness
 from kernelsight.passes.operators import dialects, emitting, handlers, matching, proxies, reading, values
@@ -19,6 +20,9 @@ from kernelsight.source.module import Module
 
 class Graphs(Domain):
     """What holds for fx objects and operators in any file."""
+
+    def __init__(self) -> None:
+        library.register()
 
     def on_return(self, frame: Frame, node: ast.Return, value: Val) -> None:
         staleness.observe_return(frame, node, value)

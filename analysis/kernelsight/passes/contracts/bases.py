@@ -16,7 +16,7 @@ from kernelsight.passes.contracts.annotations import Promise, is_result_class, p
 from kernelsight.passes.contracts.dispatch import Dispatch, HookCall
 from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.graph.values import LEVELS
-from kernelsight.passes.library import FX_STUBS
+from kernelsight.passes.stub_files import FX_STUBS
 
 _MAIN_HOOKS = ("call", "__call__")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 from kernelsight.interpreter.core.deferred import settled
 from kernelsight.interpreter.core.frame import Frame
@@ -37,8 +38,8 @@ from kernelsight.passes.graph.history import note_at
 from kernelsight.results import Related
 from kernelsight.sizes import UNINTENDED
 
-LONG_NAME = 8
-"""From this length, two slips of the hand still leave a name recognisable."""
+CLOSE = 0.83
+"""A misspelling's least likeness: `ouptut` has it to `output`, but not `call_cat` to `call_scan`."""
 
 
 def check_class(frame: Frame, instance: Instance) -> None:
@@ -63,7 +64,7 @@ def check_class(frame: Frame, instance: Instance) -> None:
 
 
 def _forget_starting_values(frame: Frame, contract: Contract, instance: Instance) -> None:
-    """By the time that a hook runs, a manager or another hook may have replaced what the constructor set."""
+    """Make unknown what the constructor set and a manager or another hook may since have replaced."""
     for name, value in list(instance.attributes.items()):
         if value is None or (is_constant(value) and name in contract.dispatch.writes):
             frame.write(instance.attributes, name, Opaque())
@@ -125,16 +126,10 @@ def _check_signature(frame: Frame, hook: Hook, function: Function, has_receiver:
             return
 
 
-def _within(slips: int, written: str, meant: str) -> bool:
-    """Whether so many insertions, deletions, replacements or swaps turn one name into the other."""
-    while written and written[:1] == meant[:1]:
-        written, meant = written[1:], meant[1:]
-    if not written or not meant or not slips:
-        return max(len(written), len(meant)) <= slips
-    rests = [(written[1:], meant), (written, meant[1:]), (written[1:], meant[1:])]
-    if written[:2] == meant[1::-1]:
-        rests.append((written[2:], meant[2:]))
-    return any(_within(slips - 1, *rest) for rest in rests)
+def _is_a_slip(written: str, meant: str) -> bool:
+    """Whether a name looks like a mistyping of another, and not like it with a word added."""
+    likeness = SequenceMatcher(None, written.lower(), meant.lower()).ratio()
+    return likeness >= CLOSE and abs(len(written) - len(meant)) <= 2
 
 
 def _is_mentioned(frame: Frame, cls: Class, name: str) -> bool:
@@ -146,7 +141,7 @@ def _is_mentioned(frame: Frame, cls: Class, name: str) -> bool:
 
 
 def _is_of_another_base(frame: Frame, function: Function, hook: Hook) -> bool:
-    """fx's interpreters and ExportPass have different names for the hook that gets each operator."""
+    """Whether a method has fx's name for the hook that gets each operator under ExportPass, or the reverse."""
     name = short_name(function)
     if {name, hook.name} != {"call_function", "call_operator"} or len(function.signature.positional) < 4:
         return False
@@ -158,7 +153,7 @@ def _check_spelling(frame: Frame, contract: Contract, function: Function, name: 
     if name in contract.dispatch.calls or name.startswith("__") or is_abstract(function):
         return
     for hook in contract.hooks():
-        is_close = _within(1 + (len(hook.name) >= LONG_NAME), name.lower(), hook.name.lower())
+        is_close = _is_a_slip(name, hook.name)
         if hook.name in contract.cls.members:
             continue
         if (is_close and not _is_mentioned(frame, contract.cls, name)) or _is_of_another_base(
@@ -207,7 +202,7 @@ def _enforces_abstract_members(cls: Class) -> bool:
     )
 
 
-def check_instantiation(frame: Frame, cls: Val) -> None:
+def check_instantiation(frame: Frame, cls: Class) -> None:
     if frame.run.module is None or frame.run.is_silent or not cls.bases or not (contract := contract_of(cls)):
         return
     if (missing := contract.abstract) and _enforces_abstract_members(cls):
@@ -219,15 +214,15 @@ def check_instantiation(frame: Frame, cls: Val) -> None:
 
 
 def check_super_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
-    """An override hands on to the hook that it overrides."""
+    """Check the arguments that an override hands on to the hook that it overrides."""
     if type(callee) is not Bound or not frame.function or frame.module is not frame.run.module:
         return
-    base, name = callee.function, last_name(node.func)
-    if not isinstance(base, Function) or base.hidden or not is_pass_class(frame.owner) or frame.owner.open:
+    base, name, owner = callee.function, last_name(node.func), frame.owner
+    if not isinstance(base, Function) or base.hidden or not owner or not is_pass_class(owner) or owner.open:
         return
     is_super = last_name(callee_of(getattr(node.func, "value", node))) == "super"
     # With several bases, the next constructor depends on the class that is finally built.
-    is_settled = name != "__init__" or all(len(each.bases) < 2 for each in frame.owner.classes())
+    is_settled = name != "__init__" or all(len(each.bases) < 2 for each in owner.classes())
     if is_super and is_settled and not arguments.open and not has_gap(tuple(arguments.positional)):
         count = len(arguments.positional)
         if misfit := _misfit(base, True, count, list(arguments.keywords)):

@@ -61,7 +61,7 @@ def _check_source(frame: Frame, function: Function, subject: Val) -> None:
 
 
 def _is_whole_pass(function: Function, hook: Hook | None, arguments: dict[str, Val]) -> bool:
-    """As opposed to a helper, whose caller may have prepared for it or may tidy up after it."""
+    """Whether this is a pass and no helper, whose caller may prepare for it or tidy up after it."""
     given = [each for each in arguments.values() if isinstance(each, FxValue)]
     if len(given) != 1 or isinstance(given[0], Node):
         return False
@@ -71,7 +71,7 @@ def _is_whole_pass(function: Function, hook: Hook | None, arguments: dict[str, V
 
 
 def _takes_all(hook: Hook, function: Function) -> bool:
-    """If not, the signature is reported, and which parameter was meant for which argument is unknown."""
+    """Whether an override has a parameter for each argument, so that they can be paired."""
     return len(function.signature.positional) >= len(hook.root.signature.positional)
 
 

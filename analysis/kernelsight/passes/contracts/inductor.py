@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY, External
+from kernelsight.interpreter.core.library import External
 from kernelsight.interpreter.core.operations import call_with
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val
@@ -12,7 +12,7 @@ from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.graph.graph import Graph
 from kernelsight.passes.pipelines.demands import Demand, check_pass
 
-_CONFIG = "torch._inductor.config"
+CONFIG = "torch._inductor.config"
 SETTINGS = (
     "pre_grad_custom_pass",
     "joint_custom_pre_pass",
@@ -22,7 +22,9 @@ SETTINGS = (
 )
 
 
-class _Config(External):
+class Config(External):
+    """`torch._inductor.config`, which checks each pass that it is assigned."""
+
     __slots__ = ()
 
     def set_attribute(self, frame: Frame, name: str, value: Val) -> None:
@@ -38,7 +40,7 @@ def _check_setting(frame: Frame, name: Val, value: Val) -> None:
         frame.node = node
 
 
-def _patch(frame: Frame, arguments: Arguments) -> Val:
+def patch(frame: Frame, arguments: Arguments) -> Opaque:
     settings: list[tuple[Val, Val]] = [*arguments.keywords.items()]
     match [frame.force(each) for each in arguments.positional]:
         case [Dict() as table]:
@@ -48,7 +50,3 @@ def _patch(frame: Frame, arguments: Arguments) -> Val:
     for name, value in settings:
         _check_setting(frame, name, value)
     return Opaque()
-
-
-LIBRARY.constants[_CONFIG] = _Config(_CONFIG)
-LIBRARY.rules[f"{_CONFIG}.patch"] = _patch

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.operations import call_with
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
@@ -21,9 +20,8 @@ from kernelsight.passes.graph.values import GraphModule
 from kernelsight.passes.pipelines.demands import Demand, check_pass
 
 
-@LIBRARY.function("_pass_stubs.run_in_fx_manager")
 def run_in_fx_manager(frame: Frame, each: Val, module: Val) -> None:
-    """fx's manager, unlike ExecuTorch's, takes neither None nor a bare module for a result."""
+    """Run a pass as fx's manager does, which takes neither None nor a bare module for a result."""
     each = frame.force(each)
     if check_pass(frame, Demand("`PassManager`"), each):
         return

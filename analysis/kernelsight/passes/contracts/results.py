@@ -111,7 +111,7 @@ def check_results(frame: Frame, hook: Hook, function: Function, exits: list[Exit
 
 
 def check_function_results(frame: Frame, function: Function, exits: list[Exit]) -> None:
-    """A plain function has no contract, but a result has fields, and no manager takes a tuple."""
+    """Check what a plain function returns: a result's fields, and no tuple for a manager."""
     for exit in exits:
         if isinstance(exit.value, Instance) and is_result_class(exit.value.cls):
             if wrong := _wrong_field(exit):

@@ -104,8 +104,7 @@ def _is_fx_result(cls: Val) -> bool:
     return isinstance(cls, Class) and cls.name == "PassResult" and LIBRARY.is_stub(cls.module)
 
 
-@LIBRARY.function("_pass_stubs.absent_from_result")
-def absent_from_result(frame: Frame, name: Val) -> Val:
+def absent_from_result(frame: Frame, name: Val) -> Opaque:
     reader = next(each for each in frame.stack() if not LIBRARY.is_stub(each.module))
     is_tested = mentioned_around(reader, "hasattr", "isinstance")
     if name in LEVEL_MEMBERS and isinstance(reader.node, ast.Attribute) and not is_tested:

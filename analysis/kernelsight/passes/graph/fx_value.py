@@ -35,7 +35,7 @@ _ROUTES = {
 
 
 class FxValue(Opaque):
-    """Its class is known but not its identity: two of them may be one object, as two unknowns may."""
+    """A node, graph, module, program or manager. Two of them may be one object, as two unknowns may."""
 
     __slots__ = ("dialect", "given_by", "is_new")
 

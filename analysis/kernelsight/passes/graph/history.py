@@ -28,6 +28,8 @@ class InsertionPoint(NamedTuple):
 
 
 class Creation(NamedTuple):
+    """Where a node was made, in the source and in the graph."""
+
     site: Site
     point: InsertionPoint
     serial: int
@@ -35,7 +37,7 @@ class Creation(NamedTuple):
 
 
 class Containment(NamedTuple):
-    """A value is `node.<field>`, or lies `depth` subscripts inside it."""
+    """Where a value lies: it is `node.<field>`, or `depth` subscripts inside that."""
 
     node: Val
     field: str
@@ -118,7 +120,7 @@ def report_at(frame: Frame, fault: Fault, site: Site) -> None:
 
 
 def report_unless_repaired(frame: Frame, fault: Fault, site: Site, *repairs: tuple[str, Val]) -> None:
-    """A graph may be invalid between two steps, so `withdraw` takes this back if a later one mends it."""
+    """Report a fault that `withdraw` takes back if a later step mends the graph."""
     count = len(frame.run.diagnostics)
     report_at(frame, fault, site)
     for repair in repairs:

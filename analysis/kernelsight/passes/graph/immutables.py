@@ -20,7 +20,7 @@ MUTATORS = frozenset(
 )
 
 
-def check_mutation(frame: Frame, target: Val, how: str, operand: Val = None) -> None:
+def check_mutation(frame: Frame, target: Opaque, how: str, operand: Val = None) -> None:
     """`how` is `setitem`, `delitem`, a method's name, or the operator of an augmented assignment."""
     if (holder := holder_of(frame, target)) is None:
         return
@@ -48,7 +48,7 @@ def check_mutation(frame: Frame, target: Val, how: str, operand: Val = None) -> 
 
 
 def _updates_in_place(target: Opaque, holder: Containment, operator: str, operand: Val) -> bool:
-    """On a number or a tuple, `+=` and `*=` make a new value."""
+    """Whether an augmented assignment changes its target. On a number or a tuple it makes a new value."""
     if not holder.depth:
         return holder.field == "kwargs" and operator == "or_"
     if operator == "add":

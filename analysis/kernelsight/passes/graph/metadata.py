@@ -87,7 +87,7 @@ def check_validated(frame: Frame, graph: Val) -> None:
 
 
 def check_new_nodes(frame: Frame, function: Function, is_export_pass: bool) -> None:
-    """At the end of a pass. A later pass that retraces fills the gap, so only the last is sure to fail."""
+    """Report the new nodes that a pass leaves with no `meta["val"]`. A later retrace would fill it in."""
     bare = _bare_nodes(frame).values()
     if not bare or mentions(function, *_RETRACING):
         return

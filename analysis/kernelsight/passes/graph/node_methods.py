@@ -30,7 +30,7 @@ _TELLING |= REWIRING | MUTATORS | {"inserting_before", "inserting_after"}
 
 
 class Users(Opaque):
-    """Code that goes through a node's users may rewire them in ways that we do not follow."""
+    """A node's `users`. Code that goes through them may rewire them in ways that we do not follow."""
 
     __slots__ = ("node",)
 

@@ -35,16 +35,17 @@ _SORTING = ("legalize_graph", "stable_topological_sort", "_stable_topological_so
 
 
 class Inserting(Value):
+    """The context manager that `inserting_before` and `inserting_after` give."""
+
     __slots__ = ("point",)
 
     def __init__(self, point: InsertionPoint) -> None:
         self.point = point
 
-    def enter(self, frame: Frame) -> Val:
+    def enter(self, frame: Frame) -> None:
         history = history_of(frame)
         history.loose_points = [each for each in history.loose_points if each is not self.point]
         history.points.append(self.point)
-        return None
 
     def exit(self, frame: Frame) -> None:
         del history_of(frame).points[-1:]

@@ -25,7 +25,7 @@ def graph_edited(frame: Frame, graph: Val) -> None:
 
 
 def recompiled(frame: Frame, graph: Val) -> None:
-    """On any path: `if modified: recompile()` is right, though we cannot always tie the flag to the edit."""
+    """Clear a graph's edits on every path, since `if modified: recompile()` is right."""
     history = history_of(frame)
     history.stale.pop(graph, None)
     if graph in history.left_stale and history.left_stale[graph][1] not in frame.stack():
@@ -33,7 +33,7 @@ def recompiled(frame: Frame, graph: Val) -> None:
 
 
 def observe_return(frame: Frame, node: ast.Return, value: Val) -> None:
-    """A `recompile()` further down the function does nothing for the path that leaves here."""
+    """Note the edits that a `return` leaves uncompiled, whatever comes further down."""
     if has_history(frame) and (history := history_of(frame)).stale and not enclosing(frame.site, ast.Try):
         for graph, edit in history.stale.items():
             is_own = frame.function and edit.module is frame.module and frame.function.node in ancestors(edit)

@@ -271,7 +271,7 @@ def _check_users(frame: Frame, node: Opaque) -> None:
 
 
 def _is_there_for_its_value(frame: Frame, node: Opaque) -> bool:
-    """Unlike an assertion or a write, a pure operator is only in a graph because something uses it."""
+    """Whether a node's operator is pure, and so is only in a graph because something uses it."""
     schemas = [each.schema if each.namespace == "aten" else None for each in possible_operators(frame, node)]
     return bool(schemas) and all(
         each and each.returns.startswith("Tensor") and "!" not in each.text for each in schemas

@@ -1,4 +1,4 @@
-"""What is known about operators. Importing this package registers them as values.
+"""What is known about operators.
 
 - `find_schema("aten.add.Tensor")`, `overloads_of`, `operator_names` and `namespaces` read the table.
 - `Namespace` and `Operator` are what `torch.ops.*` and `exir_ops.edge.*` evaluate to.
@@ -9,7 +9,6 @@
 from collections.abc import Sequence
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.passes.operators import emitting, reading  # noqa: F401 - register their checks
 from kernelsight.passes.operators.definitions import schema_of
 from kernelsight.passes.operators.dialects import check_applied_passes
 from kernelsight.passes.operators.schemas import (

@@ -37,7 +37,7 @@ def _respelt(frame: Frame, place: ast.AST | None, operator: Operator, dialect: O
 
 
 def check_emitted_dialect(frame: Frame, emitted: Operator) -> None:
-    """Only `aten` operators tell a graph's dialect: custom ones appear in both forms."""
+    """Check a new node's dialect against the matched `aten` operator's. Custom ones appear in both forms."""
     here = [each for holder in holders(frame) for each in possible_operators(frame, holder)]
     here = [each for each in here if each.namespace == "aten"]
     if emitted.namespace != "aten" or not here or any(each.dialect == emitted.dialect for each in here):
@@ -136,7 +136,7 @@ def _check_views(frame: Frame, uses: list[OperatorUse], applied: Related) -> Non
 
 
 def _check_dim_order(frame: Frame, uses: list[OperatorUse], applied: Related) -> None:
-    """Backends often export with `_skip_dim_order`, so this needs a graph that the file itself makes."""
+    """Report a match of `_to_copy` in a graph that this file lowers without `_skip_dim_order`."""
     text = frame.module.file.text
     is_handled = any(use.operator.operator == "_to_dim_order_copy" for use in uses)
     if is_handled or "to_edge" not in text or re.search(r"_skip_dim_order\s*=(?!\s*False)", text):

@@ -91,7 +91,7 @@ def _check_absence(frame: Frame, node: ast.AST, holder: Opaque, index: int) -> N
 
 
 def _check_presence(frame: Frame, node: ast.Subscript, name: str, schemas: list[Schema]) -> None:
-    """A keyword whose default is None is one that exported calls spell out, as a factory's `dtype`."""
+    """Report `kwargs[name]` where export leaves it out. It spells out those whose default is None."""
     if not schemas or type(node.ctx) is not ast.Load or _is_looked_at(frame, node, name):
         return
     argument = schemas[0].argument(name)

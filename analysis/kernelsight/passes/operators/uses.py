@@ -27,6 +27,8 @@ class Noted(Protocol):
 
 
 class OperatorUse(NamedTuple):
+    """Where code tests for an operator, or makes a node of it."""
+
     site: Site
     operator: Operator
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from kernelsight.interpreter.core.conditions import Condition, Truth, negate
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.interpreter.core.library import LIBRARY, External
+from kernelsight.interpreter.core.library import External
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.passes.operators.schemas import Schema, overloads_of
@@ -102,6 +102,3 @@ def named(frame: Frame, name: str) -> Val:
                 value = value.attribute(frame, part)
             return value
     return NotImplemented
-
-
-LIBRARY.replaced["ops"] = EXIR_OPS

@@ -29,6 +29,8 @@ _MOST_NESTING = 4
 
 @dataclass(frozen=True)
 class Demand:
+    """What a manager or a call takes: passes of which levels, and in which form."""
+
     taker: str
     levels: tuple[Level, ...] = (GraphModule,)
     classes: bool = False
@@ -56,7 +58,7 @@ def passes_in(frame: Frame, value: Val, depth: int = 0) -> Iterator[Val]:
 
 
 def check_passes(frame: Frame, demand: Demand, given: Val, written: ast.expr | None) -> None:
-    """`written` is the argument that gave `given`, if the call shows it."""
+    """Check what a manager is given. `written` is the argument that gave it, if the call shows it."""
     given = frame.force(given)
     if isinstance(given, Dict):
         per_method = replace(demand, levels=tuple(x for x in demand.levels if x is not EdgeProgramManager))
@@ -122,7 +124,7 @@ def check_pass(frame: Frame, demand: Demand, each: Val, written: ast.expr | None
     related = note_at((class_of(each) or each).site, "the pass is defined here")
     reporter, node = _entry_of(frame, each, written)
     # A list that is written elsewhere may also go to a manager that takes the other form.
-    is_own = not assumes and written is not None and node in ast.walk(written)
+    is_own = not assumes and written is not None and any(part is node for part in ast.walk(written))
     fix = _other_form(reporter, each, node, is_own) if rule == "pass-class-or-instance" and node else None
     if node:
         related += note_at(frame.site, "it is handed over here")

@@ -24,7 +24,7 @@ from kernelsight.source.module import Module
 
 
 def schedule_diagnostics(survey: Survey, program: Program, module: Module) -> list[Diagnostic]:
-    """Never cached with a file's analysis: a file that this one does not import can change them."""
+    """The findings on a file's pipelines. Never cached: a file that it does not import can change them."""
     names = Names(program, module)
     for listing in names.syntax.listings:
         values = [names.value(callee_of(entry)) for entry in listing.entries]
@@ -34,7 +34,7 @@ def schedule_diagnostics(survey: Survey, program: Program, module: Module) -> li
     return names.frame.run.diagnostics
 
 
-def _passes_of(program: Program, module: Module) -> list[Val]:
+def _passes_of(program: Program, module: Module) -> list[Class | Function]:
     defined = (program.global_value(module, name) for name in module.definitions if "." not in name)
     return [each for each in defined if isinstance(each, Class | Function) and level_of(each)]
 
@@ -122,7 +122,7 @@ def _check_scheduled(survey: Survey, names: Names) -> None:
     program, module = names.program, names.module
     if not any(node.decorator_list for node in module.definitions.values()):
         return
-    registered: dict[Val, Registration] = {
+    registered: dict[Class | Function, Registration] = {
         each: found
         for each in _passes_of(program, module)
         if each.node.decorator_list and (found := registration_in(names, each))
@@ -166,10 +166,12 @@ def _users(survey: Survey, names: Names, each: Val, key: str | None) -> list[Mod
     return users
 
 
-def _check_keys(names: Names, registered: dict[Val, Registration]) -> dict[Val, PipelineSlot]:
+def _check_keys(
+    names: Names, registered: dict[Class | Function, Registration]
+) -> dict[Class | Function, PipelineSlot]:
     """Check the pipelines that name passes by their registered strings, and give the places in them."""
     keys = {found.key: each for each, found in registered.items() if found.key}
-    places: dict[Val, PipelineSlot] = {}
+    places: dict[Class | Function, PipelineSlot] = {}
     for listing in names.syntax.listings if keys else ():
         words = [entry.value for entry in listing.entries if isinstance(entry, ast.Constant)]
         known = [word for word in words if word in keys]

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.program import Program
-from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.classes import Class
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import callee_of
 from kernelsight.passes.pipelines.names import Names
 from kernelsight.passes.pipelines.registries import Registration, is_same, registration_in
@@ -21,13 +22,15 @@ MOST_FILES = 40
 
 
 class PipelineSlot(NamedTuple):
+    """One position in one pipeline."""
+
     module: Module
     listing: Listing
     position: int
 
 
 class Survey:
-    """Parses only the files whose text has the name of a pass."""
+    """Finds the uses of a pass in its project, parsing only the files whose text has its name."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
@@ -55,7 +58,7 @@ class Survey:
                 yield Names(program, other)
 
     def uses(
-        self, program: Program, defined: Val, near: Module | None = None
+        self, program: Program, defined: Class | Function, near: Module | None = None
     ) -> Iterator[tuple[Names, ast.expr]]:
         """Every expression that stands for a pass class or function."""
         name = defined.node.name
@@ -66,7 +69,9 @@ class Survey:
                     if is_same(names.value(node), defined):
                         yield names, node
 
-    def places(self, program: Program, defined: Val, near: Module | None = None) -> Iterator[PipelineSlot]:
+    def places(
+        self, program: Program, defined: Class | Function, near: Module | None = None
+    ) -> Iterator[PipelineSlot]:
         for names, node in self.uses(program, defined, near):
             for listing in names.syntax.listings:
                 if not isinstance(listing.node, ast.Set):
@@ -74,7 +79,7 @@ class Survey:
                         if callee_of(entry) is node:
                             yield PipelineSlot(names.module, listing, position)
 
-    def registration(self, program: Program, defined: Val, near: Module) -> Registration | None:
+    def registration(self, program: Program, defined: Class | Function, near: Module) -> Registration | None:
         """Sought in the file of the pass, and then in the project of `near`."""
         if found := registration_in(Names(program, defined.module), defined):
             return found
