@@ -4,6 +4,8 @@ import runpy
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from kernelsight import Workspace
 from kernelsight.source.fixing import fixed_text
 
@@ -29,3 +31,13 @@ def quick_fixed(folder, source):
     (found,) = diagnose(folder / "unfixed.py", source)
     assert found.fix, found.message
     return fixed_text(source, [found.fix])[0]
+
+
+def assert_only_the_first_fails(folder, rule, faulty, repaired):
+    found, main = rules_and_main(folder, faulty)
+    assert found == [rule]
+    with pytest.raises(Exception):  # noqa: B017 - managers wrap what a pass raises
+        main()
+    found, main = rules_and_main(folder, repaired)
+    assert found == []
+    main()

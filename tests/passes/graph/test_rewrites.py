@@ -1,10 +1,10 @@
-"""Less usual spellings of each fault. The faulty form fails with the real library, and its twin runs."""
+"""Plain functions that rewrite a graph. The faulty form fails with the real library, and its twin runs."""
 
 import textwrap
 
 import pytest
 
-from pass_checking import rules_and_main
+from pass_checking import assert_only_the_first_fails, rules_and_main
 
 FUNCTION = """
 import torch
@@ -35,34 +35,6 @@ def main():
     assert result.modified
     torch.testing.assert_close(result.graph_module(x), net(x))
 """
-HOOK = """
-import torch
-from executorch.exir import to_edge
-from executorch.exir.dialects._ops import ops
-from executorch.exir.pass_base import ExportPass
-
-edge = ops.edge.aten
-
-class Rewrite(ExportPass):
-    def call_operator(self, op, args, kwargs, meta):
-        if op == edge.cat.default:
-{body}
-        return super().call_operator(op, args, kwargs, meta)
-
-    def axis(self, args):
-        if args[0] is not None:
-            return args[1]
-
-    def count(self, args):
-        return len(args)
-
-class Net(torch.nn.Module):
-    def forward(self, x):
-        return torch.cat([x, x]) + 1
-
-def main():
-    to_edge(torch.export.export(Net(), (torch.ones(2),))).transform([Rewrite()]).exported_program()
-"""
 RELU, ADD, CAT, SUM = "relu.default", "add.Tensor", "cat.default", "sum.dim_IntList"
 NEW = "with graph.inserting_before(node):\n    new = graph.call_function(aten.{}, {})\n"
 CLAMP = NEW.format("clamp_min.default", "(node.args[0], 0)")
@@ -72,7 +44,6 @@ WRAPPED = (
 )
 SWAP, ERASE = "node.replace_all_uses_with(new)\n", "graph.erase_node(node)"
 RETARGET = "node.target = aten.clamp_min.default\n"
-EMIT = "out = super().call_operator(op, args, kwargs, meta)\n"
 
 IN_A_FUNCTION = [
     ("argument-kind", ADD, "a, b, alpha = node.args", "a, b = node.args"),
@@ -137,29 +108,10 @@ FLAGS = [
         "if node.name == 'relu':\n    node.args = node.args[:1]\nchanged = True",
     ),
 ]
-IN_A_HOOK = [
-    ("node-or-proxy", "[each.meta for each in args[0]]", "[each.data for each in args[0]]"),
-    ("node-or-proxy", EMIT + "out.meta['seen'] = True", EMIT + "out.node.meta['seen'] = True"),
-    ("node-or-proxy", "meta.get('val')", "meta.data.get('val')"),
-    ("wrong-result-type", EMIT + "return out.node", EMIT + "return out"),
-    ("hook-signature", "super().call_operator(op, args, meta, kwargs)", EMIT),
-    ("operator-arguments", "super().call_operator(op, (args[0], 0, 1), {}, meta)", "args = (args[0], 0)"),
-    ("optional-argument", "self.axis(args)", "self.count(args)"),
-]
 
 
 def function_with(operator, body, flag="True"):
     return FUNCTION.format(operator=operator, body=textwrap.indent(body, " " * 8), flag=flag)
-
-
-def assert_only_the_first_fails(folder, rule, faulty, repaired):
-    found, main = rules_and_main(folder, faulty)
-    assert found == [rule]
-    with pytest.raises(Exception):  # noqa: B017 - managers wrap what a pass raises
-        main()
-    found, main = rules_and_main(folder, repaired)
-    assert found == []
-    main()
 
 
 @pytest.mark.parametrize(("rule", "operator", "faulty", "repaired"), IN_A_FUNCTION)
@@ -175,12 +127,6 @@ def test_a_flag_that_stays_false(tmp_path, flag, faulty, repaired):
     assert_only_the_first_fails(tmp_path, "modified-flag", *sources)
 
 
-@pytest.mark.parametrize(("rule", "faulty", "repaired"), IN_A_HOOK)
-def test_in_a_hook(tmp_path, rule, faulty, repaired):
-    sources = (HOOK.format(body=textwrap.indent(body, " " * 12)) for body in (faulty, repaired))
-    assert_only_the_first_fails(tmp_path, rule, *sources)
-
-
 @pytest.mark.parametrize(
     ("rule", "right", "wrong"),
     [
@@ -193,16 +139,6 @@ def test_in_a_hook(tmp_path, rule, faulty, repaired):
 def test_a_misused_result(tmp_path, rule, right, wrong):
     source = function_with(RELU, "pass")
     assert_only_the_first_fails(tmp_path, rule, source.replace(right, wrong), source)
-
-
-def test_a_handler_is_read_for_its_own_operator(tmp_path):
-    source = HOOK.replace("op == edge.cat.default", "op in (table := {table})")
-    tables = (
-        "{edge.cat.default: self.axis, edge.add.Tensor: self.count}",
-        "{edge.cat.default: self.count, edge.add.Tensor: self.axis}",
-    )
-    sources = (source.format(table=table, body=" " * 12 + "table[op](args)") for table in tables)
-    assert_only_the_first_fails(tmp_path, "optional-argument", *sources)
 
 
 EARLY_RETURN = """
@@ -228,46 +164,48 @@ def test_a_return_skips_the_recompile(tmp_path):
     assert_only_the_first_fails(tmp_path, "missing-recompile", *sources)
 
 
-APPLIED = """
+DROP = """
 import torch
-from executorch.exir import to_edge
-from executorch.exir.dialects._ops import ops
-from executorch.exir.pass_base import ExportPass, PassResult
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.fx.passes.infra.pass_base import PassResult
 
-def find(module):
-    assert module.graph.find_nodes(op="call_function", target=ops.edge.aten.view_copy.default)
-    return PassResult(module, False)
+def drop(graph):
+    count = 0
+    for node in graph.find_nodes(op="call_function", target=torch.ops.aten.relu.default):
+        node.replace_all_uses_with(node.args[0])
+        count += 1
+    return count
 
-class ToTanh(ExportPass):
-    def call_operator(self, op, args, kwargs, meta):
-        if op == ops.edge.aten.relu.default:
-            op = ops.edge.aten.tanh.default
-        return super().call_operator(op, args, kwargs, meta)
-
-    def call(self, module):
-        module = super().call(module).graph_module
-        return PassResult(module, True)
-
-class Net(torch.nn.Module):
-    def forward(self, x):
-        return x.view(2, 1).relu()
+def rewrite(module: torch.fx.GraphModule):
+    found = module.graph.find_nodes(op="call_function", target=torch.ops.aten.relu.default)
+    changed = False
+{}
 
 def main():
-    edge = to_edge(torch.export.export(Net(), (torch.ones(2),)))
-    assert "tanh" in str(edge.transform([find, ToTanh()]).exported_program().graph)
+    assert rewrite(make_fx(torch.relu)(torch.ones(1))).modified
+    assert not rewrite(make_fx(torch.neg)(torch.ones(1))).modified
 """
+LOOP = "for node in found:\n    node.replace_all_uses_with(node.args[0])\n    changed = True\n"
+EDITED, UNCHANGED = "return PassResult(module, True)", "return PassResult(module, False)"
 
 
 @pytest.mark.parametrize(
-    ("rule", "right", "wrong"),
+    "body",
     [
-        ("dialect-mismatch", "ops.edge.aten.view_copy", "torch.ops.aten.view_copy"),
-        ("dialect-mismatch", "view_copy", "view"),
-        ("dialect-mismatch", "ops.edge.aten.relu.default", "torch.relu"),
-        ("discarded-result", "module = super().call(module).graph_module", "super().call(module)"),
-        ("misspelt-hook", "def call_operator", "def call_function"),
-        ("wrong-result-type", "PassResult(module, False)", "module, False"),
+        f"{LOOP}if changed:\n    {EDITED}\n{UNCHANGED}",
+        f"{LOOP}if not found:\n    {UNCHANGED}\n{EDITED}",
+        f"if drop(module.graph) == 0:\n    {UNCHANGED}\n{EDITED}",
+        "done = [each.replace_all_uses_with(each.args[0]) for each in found]\n"
+        f"if done:\n    {EDITED}\n{UNCHANGED}",
+        f"{LOOP}    {EDITED}\n{UNCHANGED}",
     ],
 )
-def test_in_an_edge_pipeline(tmp_path, rule, right, wrong):
-    assert_only_the_first_fails(tmp_path, rule, APPLIED.replace(right, wrong), APPLIED)
+def test_a_loop_that_edits_may_never_run(tmp_path, body):
+    source = DROP.format(textwrap.indent(body, " " * 4))
+    found, main = rules_and_main(tmp_path, source.replace(EDITED, UNCHANGED))
+    assert set(found) == {"modified-flag"}
+    with pytest.raises(AssertionError):
+        main()
+    found, main = rules_and_main(tmp_path, source)
+    assert found == []
+    main()

@@ -1,4 +1,4 @@
-"""Our models of the libraries' pass classes, and our table of levels, against the libraries themselves."""
+"""Our stubs of the libraries' pass classes, and our table of levels, against the libraries themselves."""
 
 import ast
 import inspect
@@ -10,7 +10,10 @@ import torch
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.passes.graph.fx_value import LEVEL_MEMBERS
 from kernelsight.passes.graph.values import LEVELS
+from kernelsight.passes.library import register
 from kernelsight.passes.stub_files import EXIR_STUBS, FX_STUBS
+
+register()
 
 # The top level is in no release, and Arm's backend imports only beside its TOSA tools.
 NAMES = [
@@ -34,7 +37,7 @@ def methods(name):
 
 
 @pytest.mark.parametrize("dotted", NAMES)
-def test_a_model_has_the_real_signatures_and_abstract_members(dotted):
+def test_a_stub_has_the_real_signatures_and_abstract_members(dotted):
     module, _, name = dotted.rpartition(".")
     real = getattr(import_module(module), name)
     # `__getattr__` stands for the AttributeError of the real class.

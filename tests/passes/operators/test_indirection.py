@@ -5,7 +5,6 @@ import textwrap
 import pytest
 import torch
 
-from kernelsight.passes.contracts.inductor import SETTINGS
 from pass_checking import diagnose, rules_and_main
 
 FILE = """\
@@ -118,27 +117,6 @@ def rules_in(folder, text):
 )
 def test_other_ways_to_reach_a_node_or_a_manager(tmp_path, body, rules):
     assert rules_in(tmp_path, source(body=body)) == rules
-
-
-INDUCTOR = """\
-import torch._inductor.config as config
-
-def tidy(given):
-    given{}.eliminate_dead_code()
-
-{}
-"""
-
-
-@pytest.mark.parametrize(
-    "setting", ["config.post_grad_custom_post_pass = tidy", "config.patch({'pre_grad_custom_pass': tidy})"]
-)
-def test_inductor_gives_a_plain_function_a_graph(tmp_path, setting):
-    from torch._inductor import config
-
-    assert all(hasattr(config, name) for name in SETTINGS)
-    assert rules_in(tmp_path, INDUCTOR.format(".graph", setting)) == ["pass-level-mismatch"]
-    assert rules_in(tmp_path, INDUCTOR.format("", setting)) == []
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import torch
 from kernelsight import Workspace
 from kernelsight.passes.operators import operator_names, overloads_of
 from kernelsight.rules import find_rule
-from pass_checking import quick_fixed, rules_and_main
+from pass_checking import diagnose, quick_fixed, rules_and_main
 from snippets import check
 
 EDGE = """
@@ -190,3 +190,13 @@ def test_a_result_with_only_a_flag_asks_for_another_round():
                 program.graph_module.recompile()
                 return PassResult(False)
     """)
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "div", "eq", "ge", "pow", "neg", "sub_"])
+def test_a_packet_is_mended_with_an_overload_on_tensors(tmp_path, name):
+    source = f"import torch\ndef test(node: torch.fx.Node): return node.target == torch.ops.aten.{name}\n"
+    (found,) = diagnose(tmp_path / "match.py", source)
+    overload = found.fix.edits[0].text.rpartition(".")[2]
+    schema = getattr(getattr(torch.ops.aten, name), overload)._schema
+    assert str(schema.arguments[0].type) == "Tensor"
+    assert not any(each.is_out for each in schema.arguments)
