@@ -42,11 +42,6 @@ def file_of(module: Module) -> Site:
     return Site(module, module.file.tree)
 
 
-def whole_file(frame: Frame, module: Module) -> Site:
-    """For a check that looks beyond its definition, which any edit of the file must then repeat."""
-    return file_of(module)
-
-
 def children(node: ast.AST) -> list[ast.AST]:
     """As `ast.iter_child_nodes` without `Load` and `Store`, in a third of its time."""
     found: list[ast.AST] = []

@@ -80,6 +80,5 @@ def test_rebuilding_a_module_keeps_its_dialect(tmp_path, rebuilt):
         return [each.rule for each in diagnose(tmp_path / "lower.py", CHAINED.format(start, rebuilt))]
 
     assert rules("program.graph_module") == []
-    assert rules("torch.export.export(torch.nn.ReLU(), (torch.ones(1),)).graph_module") == [
-        "dialect-mismatch"
-    ]
+    exported = "torch.export.export(torch.nn.ReLU(), (torch.ones(1),))"
+    assert rules(f"{exported}.graph_module") == ["dialect-mismatch"]

@@ -16,7 +16,7 @@ from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.interpreter.objects.descriptors import StaticMethod, function_of
 from kernelsight.interpreter.objects.functions import Bound, Function
 from kernelsight.interpreter.objects.sequences import has_gap
-from kernelsight.passes.code import callee_of, last_name, mentions, nodes_in, whole_file
+from kernelsight.passes.code import callee_of, file_of, last_name, nodes_in
 from kernelsight.passes.contracts.bases import (
     Contract,
     Hook,
@@ -34,9 +34,11 @@ from kernelsight.passes.contracts.repairs import (
     with_stubs,
     with_super_init,
 )
+from kernelsight.passes.file_facts import has_name, has_string
 from kernelsight.passes.graph.history import note_at
 from kernelsight.results import Related
 from kernelsight.sizes import UNINTENDED
+from kernelsight.source.module import Module, per_module
 
 CLOSE = 0.83
 """A misspelling's least likeness: `ouptut` has it to `output`, but not `call_cat` to `call_scan`."""
@@ -132,21 +134,23 @@ def _is_a_slip(written: str, meant: str) -> bool:
     return likeness >= CLOSE and abs(len(written) - len(meant)) <= 2
 
 
-def _is_mentioned(frame: Frame, cls: Class, name: str) -> bool:
-    files = [whole_file(frame, base.module) for base in cls.classes() if name in base.module.file.text]
-    return any(
-        mentions(file, name) or any(each.value == name for each in nodes_in(file, ast.Constant))
-        for file in files
-    )
+def _is_mentioned(cls: Class, name: str) -> bool:
+    return any(has_name(base.module, name) or has_string(base.module, name) for base in cls.classes())
 
 
-def _is_of_another_base(frame: Frame, function: Function, hook: Hook) -> bool:
-    """Whether a method has fx's name for the hook that gets each operator under ExportPass, or the reverse."""
+def _is_of_another_base(function: Function, hook: Hook) -> bool:
+    """Whether a method has fx's name for ExportPass's hook on operators, or the reverse."""
     name = short_name(function)
     if {name, hook.name} != {"call_function", "call_operator"} or len(function.signature.positional) < 4:
         return False
-    reads = nodes_in(whole_file(frame, function.module), ast.Attribute)
-    return all(callee_of(each.value) is not each.value for each in reads if each.attr == name)
+    return _is_only_handed_on(function.module, name)
+
+
+@per_module
+def _is_only_handed_on(module: Module, name: str) -> bool:
+    """Whether a method is read from nothing but a call's result, as in `super().name`."""
+    reads = nodes_in(file_of(module), ast.Attribute)
+    return all(isinstance(each.value, ast.Call) for each in reads if each.attr == name)
 
 
 def _check_spelling(frame: Frame, contract: Contract, function: Function, name: str) -> None:
@@ -156,9 +160,7 @@ def _check_spelling(frame: Frame, contract: Contract, function: Function, name: 
         is_close = _is_a_slip(name, hook.name)
         if hook.name in contract.cls.members:
             continue
-        if (is_close and not _is_mentioned(frame, contract.cls, name)) or _is_of_another_base(
-            frame, function, hook
-        ):
+        if (is_close and not _is_mentioned(contract.cls, name)) or _is_of_another_base(function, hook):
             base = hook.declarations[0]
             detail = f"nothing calls `{name}`; the hook of `{base.owner.name}` is `{hook.name}`"
             advice, related = f"Rename it to `{hook.name}`.", note_at(base.site, "the hook is declared here")

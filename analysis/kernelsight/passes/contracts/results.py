@@ -14,11 +14,12 @@ from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.assumptions import NONE_IS_REFUSED, PATH_IS_TAKEN, Assumptions
-from kernelsight.passes.code import last_name, nodes_in, parent, whole_file
+from kernelsight.passes.code import file_of, last_name, nodes_in, parent
 from kernelsight.passes.contracts.annotations import FLAG, Promise, is_result_class, promise_of, result_levels
 from kernelsight.passes.contracts.bases import Hook
 from kernelsight.passes.contracts.dispatch import HookCall
 from kernelsight.passes.contracts.repairs import as_result, with_result
+from kernelsight.passes.file_facts import text_matches
 from kernelsight.passes.graph.edits import all_edits
 from kernelsight.passes.graph.fx_value import FxValue, with_article
 from kernelsight.passes.graph.history import note_at
@@ -116,7 +117,7 @@ def check_function_results(frame: Frame, function: Function, exits: list[Exit]) 
         if isinstance(exit.value, Instance) and is_result_class(exit.value.cls):
             if wrong := _wrong_field(exit):
                 frame.report(Fault("wrong-result-type", wrong, exit.assumes), exit.node)
-        elif isinstance(exit.node.value, ast.Tuple) and (runner := _transform_of(frame, function)):
+        elif isinstance(exit.node.value, ast.Tuple) and (runner := _transform_of(function)):
             detail = "this returns a tuple, but a pass must return a PassResult"
             frame.report(
                 Fault("wrong-result-type", detail, exit.assumes, related=note_at(runner, "it is run here")),
@@ -124,10 +125,10 @@ def check_function_results(frame: Frame, function: Function, exits: list[Exit]) 
             )
 
 
-def _transform_of(frame: Frame, function: Function) -> Site | None:
-    if function.owner or function.hidden or "to_edge" not in function.module.text:
+def _transform_of(function: Function) -> Site | None:
+    if function.owner or function.hidden or not text_matches(function.module, "to_edge"):
         return None
-    for call in nodes_in(whole_file(frame, function.module), ast.Call):
+    for call in nodes_in(file_of(function.module), ast.Call):
         if last_name(call.func) in ("transform", "to_edge_transform_and_lower"):
             given = (*call.args, *(keyword.value for keyword in call.keywords))
             if any(last_name(each) == function.name for one in given for each in getattr(one, "elts", ())):

@@ -14,12 +14,12 @@ from kernelsight.interpreter.objects.records import fields_of
 from kernelsight.passes.code import (
     ancestors,
     enclosing,
+    file_of,
     last_name,
     mentions,
     nodes_in,
     parent,
     stores_of,
-    whole_file,
 )
 from kernelsight.passes.contracts.annotations import FLAG, is_result_class
 from kernelsight.passes.contracts.bases import Hook
@@ -28,6 +28,7 @@ from kernelsight.passes.graph.edits import all_edits, edit_before, is_surely_edi
 from kernelsight.passes.graph.flag_repairs import accumulating, raising
 from kernelsight.passes.graph.history import note_at
 from kernelsight.sizes import UNINTENDED
+from kernelsight.source.module import Module, per_module
 from kernelsight.source.names import bound_names
 
 _AGGREGATES = ("any", "bool", "len", "sum", "max")
@@ -154,13 +155,7 @@ def _is_local(frame: Frame, function: Function, written: ast.expr | None) -> boo
         return not any(written.id in node.names for node in nodes_in(function, ast.Nonlocal))
     if isinstance(written, ast.Attribute) and last_name(written.value) == "self" and function.owner:
         files = {base.module for base in function.owner.classes()}
-        places = [
-            Site(file, each) for file in files for each in nodes_in(whole_file(frame, file), ast.Attribute)
-        ]
-        steps = [parent(each) for each in places if _stores(each.node, written.attr)]
-        return bool(steps) and all(
-            ast.unparse(getattr(each, "value", None) or written) == "False" for each in steps
-        )
+        return {value for file in files for value in _attribute_values(file, written.attr)} == {"False"}
     match written:
         case ast.Compare(inner, [_], [ast.Constant()]) | ast.Call(ast.Name("bool"), [inner]):
             return _is_tally(function, inner)
@@ -177,8 +172,13 @@ def _is_tally(function: Function, written: ast.expr) -> bool:
     return False
 
 
-def _stores(node: ast.AST, name: str) -> bool:
-    return isinstance(node, ast.Attribute) and node.attr == name and type(node.ctx) is ast.Store
+@per_module
+def _attribute_values(module: Module, name: str) -> tuple[str, ...]:
+    """The text of all that a file assigns to attributes of this name."""
+    attributes = nodes_in(file_of(module), ast.Attribute)
+    stores = [each for each in attributes if each.attr == name and type(each.ctx) is ast.Store]
+    values = (getattr(parent(Site(module, each)), "value", None) or each for each in stores)
+    return tuple(sorted(set(map(ast.unparse, values))))
 
 
 def _report_denial(frame: Frame, exit: Exit, written: ast.expr | None, edit: Site, subject: str) -> None:

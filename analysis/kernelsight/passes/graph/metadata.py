@@ -18,12 +18,12 @@ from kernelsight.passes.code import (
     nodes_in,
     parent,
     stores_of,
-    whole_file,
 )
 from kernelsight.passes.graph.history import Creation, history_of, note_at, report_at
 from kernelsight.passes.repairs import line_after
 from kernelsight.results import Fix
 from kernelsight.sizes import UNINTENDED
+from kernelsight.source.module import Module, per_module
 
 _RETRACING = (
     "call",
@@ -91,7 +91,8 @@ def check_new_nodes(frame: Frame, function: Function, is_export_pass: bool) -> N
     bare = _bare_nodes(frame).values()
     if not bare or mentions(function, *_RETRACING):
         return
-    verifier = _verifier_after(frame, function)
+    name = function.owner.node.name if function.owner else function.name
+    verifier = _verifier_after(function.module, name) if _is_verified(function.module, name) else None
     if not verifier and not is_export_pass:
         return
     assumes = NOT_FILLED_IN if verifier else NOT_RETRACED
@@ -103,14 +104,19 @@ def check_new_nodes(frame: Frame, function: Function, is_export_pass: bool) -> N
             frame.report(fault, creation.site.node)
 
 
-def _verifier_after(frame: Frame, function: Function) -> Site | None:
-    name = function.owner.node.name if function.owner else function.name
-    for call in nodes_in(whole_file(frame, function.module), ast.Call):
+def _verifier_after(module: Module, name: str) -> Site | None:
+    """The call that verifies a program straight after the pass of this name."""
+    for call in nodes_in(file_of(module), ast.Call):
         if last_name(call.func) in _VERIFYING:
             for given in (*call.args, *(keyword.value for keyword in call.keywords)):
-                if name in _last_passes(file_of(function.module), given):
-                    return Site(function.module, call)
+                if name in _last_passes(file_of(module), given):
+                    return Site(module, call)
     return None
+
+
+@per_module
+def _is_verified(module: Module, name: str) -> bool:
+    return _verifier_after(module, name) is not None
 
 
 def _last_passes(file: Site, given: ast.expr) -> list[str | None]:

@@ -12,7 +12,8 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Arguments, Site, Val
 from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.interpreter.objects.functions import Function
-from kernelsight.passes.code import last_name, mentions, whole_file
+from kernelsight.passes.code import last_name, mentions
+from kernelsight.passes.file_facts import text_matches
 from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.operators.matching import place_of
 from kernelsight.passes.operators.narrowing import holders, possible_operators, table_items
@@ -66,7 +67,7 @@ def observe_call(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments
         if passes and given.dialect == "edge":
             _applied(frame, passes, "edge")
         # A pass that lowers in place changes the dialect unseen.
-        elif passes and given.dialect == "aten" and not _has_edge_graphs(whole_file(frame, frame.module)):
+        elif passes and given.dialect == "aten" and not text_matches(frame.module, "to_edge|EdgeProgram"):
             _applied(frame, passes, "aten")
 
 
@@ -75,10 +76,6 @@ def _passes_run_by(frame: Frame, callee: Val) -> list[Val]:
         is_manager = callee.cls.name == "PassManager" and LIBRARY.is_stub(callee.cls.module)
         return table_items(frame, callee.attributes.get("passes")) if is_manager else [callee]
     return [callee] if isinstance(callee, Function) and mentions(callee, "PassResult", "recompile") else []
-
-
-def _has_edge_graphs(file: Site) -> bool:
-    return re.search(r"to_edge|EdgeProgram", file.module.file.text) is not None
 
 
 def _applied(frame: Frame, passes: list[Val], dialect: OperatorDialect) -> None:

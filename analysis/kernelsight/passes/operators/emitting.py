@@ -16,13 +16,14 @@ from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.passes.assumptions import KNOWN_RELEASE, NOT_COMPLETED
 from kernelsight.passes.code import (
     around,
+    file_of,
     last_name,
     mentions,
     nodes_in,
     parent,
-    whole_file,
     written_argument,
 )
+from kernelsight.passes.file_facts import assigns_attribute
 from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.graph.history import history_of, report_unless_repaired
 from kernelsight.passes.operators.definitions import TORCH_NAMESPACES, schema_of, table_age
@@ -33,6 +34,7 @@ from kernelsight.passes.operators.schemas import Argument, Schema
 from kernelsight.passes.operators.uses import EMITTED, OperatorUse
 from kernelsight.passes.operators.values import Operator
 from kernelsight.results import Fix
+from kernelsight.source.module import Module, per_module
 
 # Methods that take an operator, then `args` and `kwargs`, and the position of the operator.
 _MAKERS = {"call_function": 0, "call_operator": 0, "create_node": 1, "create_proxy": 1}
@@ -75,11 +77,7 @@ def check_keywords(frame: Frame, node: Opaque, names: list[Val]) -> None:
     """A node that keeps its operator is given these keywords."""
     if (operator := _only_operator(frame, node)) is None:
         return
-    is_kept = not any(
-        each.attr == "target" and type(each.ctx) is ast.Store
-        for each in nodes_in(whole_file(frame, frame.module), ast.Attribute)
-    )
-    if is_kept:
+    if not assigns_attribute(frame.module, "target"):
         call = Arguments([], {name: None for name in names if type(name) is str}, open=True)
         _check_call(frame, frame.node, operator, call)
 
@@ -196,10 +194,15 @@ def _goes_to_a_helper(frame: Frame) -> bool:
         case ast.Assign([ast.Name(name)]):
             calls = (each for each in around(frame, ast.Call) if name in map(last_name, each.args))
             callees = {last_name(each.func) for each in calls} - {"replace_all_uses_with"}
-            helpers = nodes_in(whole_file(frame, frame.module), ast.FunctionDef) if callees else []
-            bodies = (Site(frame.module, each) for each in helpers if each.name in callees)
-            return any(_completes_a_node(each) for body in bodies for each in nodes_in(body, ast.Attribute))
+            return any(_is_completing(frame.module, callee) for callee in callees if callee)
     return False
+
+
+@per_module
+def _is_completing(module: Module, name: str) -> bool:
+    """Whether a function of this name gives a node its arguments."""
+    bodies = (Site(module, each) for each in nodes_in(file_of(module), ast.FunctionDef) if each.name == name)
+    return any(_completes_a_node(each) for body in bodies for each in nodes_in(body, ast.Attribute))
 
 
 def _completes_a_node(node: ast.Attribute) -> bool:

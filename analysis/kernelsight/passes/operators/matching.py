@@ -12,7 +12,8 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Repeat, Site, Val
 from kernelsight.interpreter.objects.containers import List
-from kernelsight.passes.code import Code, nodes_in, whole_file
+from kernelsight.passes.code import Code, file_of, nodes_in
+from kernelsight.passes.file_facts import text_matches
 from kernelsight.passes.operators.definitions import known_overloads
 from kernelsight.passes.operators.narrowing import holder_of, holders, restrict, table_items
 from kernelsight.passes.operators.schemas import Schema, overloads_of
@@ -105,7 +106,7 @@ def place_of(frame: Frame, operator: Operator) -> ast.Attribute | None:
     if frame.module is not frame.run.module:
         return None
     line = getattr(frame.node, "lineno", 0)
-    places = _written_as(frame.site, operator) or _written_as(whole_file(frame, frame.module), operator)
+    places = _written_as(frame.site, operator) or _written_as(file_of(frame.module), operator)
     return min(places, key=lambda place: (place.lineno > line, abs(place.lineno - line)), default=None)
 
 
@@ -149,17 +150,14 @@ def _may_be_a_target(frame: Frame, packet: Operator, is_in_table: bool) -> bool:
     """The code around tests an overload too, or the file makes nodes that have the packet for a target."""
     if packet.label.startswith("quantized."):
         return True  # FX quantisation puts these into its graphs as packets.
-    file, name = whole_file(frame, frame.module).module.file, re.escape(packet.operator)
-    scope = file.segment(frame.function.node) if frame.function else ""
+    module, name = frame.module, re.escape(packet.operator)
+    scope = module.file.segment(frame.function.node) if frame.function else ""
     if not is_in_table and re.search(rf"\.{name}\.\w", scope):
         return True
-    if re.search(rf"(?:call_function|call_operator|create_node)\([^()]*\.{name}\s*[,)]", file.text):
+    if text_matches(module, rf"(?:call_function|call_operator|create_node)\([^()]*\.{name}\s*[,)]"):
         return True
-    if re.search(rf"\.{name}\s*:\s*[\w.]*\.{name}\.\w", file.text):
+    if text_matches(module, rf"\.{name}\s*:\s*[\w.]*\.{name}\.\w"):
         return True  # A table that replaces the packet with one of its overloads.
     # Symbolic tracing and Dynamo keep a packet that the traced code calls.
-    return packet.dialect == "aten" and bool(re.search(rf"\.{name}\(", file.text)) and _traces(file.text)
-
-
-def _traces(text: str) -> bool:
-    return any(word in text for word in ("symbolic_trace", "torch.compile", "_dynamo"))
+    is_called = packet.dialect == "aten" and text_matches(module, rf"\.{name}\(")
+    return is_called and text_matches(module, r"symbolic_trace|torch\.compile|_dynamo")

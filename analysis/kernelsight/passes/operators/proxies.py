@@ -18,11 +18,10 @@ from kernelsight.passes.code import (
     last_name,
     mentioned_around,
     mentions,
-    nodes_in,
     peek,
-    whole_file,
     written_argument,
 )
+from kernelsight.passes.file_facts import assigns_attribute
 from kernelsight.passes.graph.fx_value import KINDS, FxValue, kind_of_class
 from kernelsight.passes.graph.history import Containment, history_of, holder_of
 from kernelsight.passes.operators.matching import matched
@@ -128,8 +127,7 @@ def check_node_attribute(frame: Frame, node: Opaque, name: str) -> None:
     ):
         return
     # Some passes hang a shape on each node.
-    attributes = nodes_in(whole_file(frame, frame.module), ast.Attribute)
-    if any(each.attr == name and type(each.ctx) is ast.Store for each in attributes):
+    if assigns_attribute(frame.module, name):
         return
     if not mentioned_around(frame, *_PROBES):
         owner = frame.module.file.segment(frame.node.value)

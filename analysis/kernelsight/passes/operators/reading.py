@@ -15,7 +15,7 @@ from kernelsight.interpreter.core.values import Arguments, Repeat, Site, Val
 from kernelsight.interpreter.objects.containers import Dict, List
 from kernelsight.interpreter.objects.sequences import items_of, length
 from kernelsight.passes.assumptions import AS_EXPORTED, LEFT_OUT, IntrinsicFault
-from kernelsight.passes.code import around, last_name, mentioned_around, nodes_in, parent, peek, whole_file
+from kernelsight.passes.code import around, file_of, last_name, mentioned_around, nodes_in, parent, peek
 from kernelsight.passes.operators.definitions import schema_of, table_age
 from kernelsight.passes.operators.handlers import LOOKUPS
 from kernelsight.passes.operators.matching import matched
@@ -24,6 +24,7 @@ from kernelsight.passes.operators.schemas import Argument, Schema
 from kernelsight.passes.operators.uses import READ, ArgumentRead
 from kernelsight.passes.repairs import is_repeatable, rewritten
 from kernelsight.results import Fix
+from kernelsight.source.module import Module, per_module
 
 # Calls of these usually give every argument, or give them on purpose wherever a pass looks for them.
 _USUALLY_COMPLETE = ("aten.conv", "aten.linear.", "aten.slice", "aten.layer_norm.", "aten.hardtanh")
@@ -103,11 +104,16 @@ def _check_presence(frame: Frame, node: ast.Subscript, name: str, schemas: list[
         frame.report(Fault("optional-argument", detail, LEFT_OUT, advice=f"Use `{read}`.", fix=fix), node)
 
 
+@per_module
+def _names_keyword(module: Module, name: str) -> bool:
+    file = file_of(module)
+    indices = {each.slice for each in nodes_in(file, ast.Subscript) if type(each.ctx) is ast.Load}
+    return any(each.value == name and each not in indices for each in nodes_in(file, ast.Constant))
+
+
 def _is_looked_at(frame: Frame, read: ast.Subscript, name: str) -> bool:
     """Whether the file names the keyword other than to index with it, or tests all keywords."""
-    file = whole_file(frame, frame.module)
-    indices = {each.slice for each in nodes_in(file, ast.Subscript) if type(each.ctx) is ast.Load}
-    if any(each.value == name and each not in indices for each in nodes_in(file, ast.Constant)):
+    if _names_keyword(frame.module, name):
         return True
     tests = _tested(frame)
     return any(last_name(part) == last_name(read.value) and part is not read.value for part in tests)

@@ -14,8 +14,9 @@ from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.interpreter.objects.descriptors import function_of
 from kernelsight.interpreter.objects.functions import Bound, Function
 from kernelsight.passes.assumptions import ANNOTATED, READS_ITS_LEVEL
-from kernelsight.passes.code import mentions, nodes_in, stores_of, whole_file, written_argument
+from kernelsight.passes.code import mentions, nodes_in, stores_of, written_argument
 from kernelsight.passes.contracts.annotations import is_result_class, result_levels
+from kernelsight.passes.file_facts import has_name
 from kernelsight.passes.graph.edits import record_edit
 from kernelsight.passes.graph.fx_value import with_article
 from kernelsight.passes.graph.history import note_at
@@ -101,7 +102,7 @@ def _is_unknown_managers_transform(frame: Frame, arguments: Arguments) -> bool:
         return False
     if not any(derives(each, "ExportPass") for each in passes_in(frame, _given(arguments, 0, "passes"))):
         return False
-    return not mentions(whole_file(frame, frame.module), "capture", "ExirExportedProgram")
+    return not any(has_name(frame.module, name) for name in ("capture", "ExirExportedProgram"))
 
 
 def _builder(cls: Class) -> Class:

@@ -98,6 +98,6 @@ def _leaves(function: Function, node: ast.expr, depth: int) -> Iterator[_Leaf]:
 def _alias(function: Function, node: ast.expr) -> ast.expr | None:
     module = function.module
     for index in module.bindings.get(getattr(node, "id", ""), [])[-1:]:
-        if isinstance(statement := module.file.tree.body[index], ast.Assign | ast.AnnAssign):
+        if isinstance(statement := module.statement(index), ast.Assign | ast.AnnAssign):
             return statement.value
     return None

@@ -13,7 +13,7 @@ from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import callee_of
-from kernelsight.passes.pipelines.levels import level_of
+from kernelsight.passes.pipelines.levels import level_of, name_of
 from kernelsight.passes.pipelines.names import Names
 from kernelsight.passes.pipelines.registries import Registration, registration_in
 from kernelsight.passes.pipelines.survey import PipelineSlot, Survey
@@ -45,7 +45,7 @@ def _check_present(names: Names, listing: Listing, values: list[Val]) -> None:
         if isinstance(value, Class | Function) or not (absence := names.absence(node)):
             continue
         source, name = absence
-        others = [each.node.name for each in _passes_of(names.program, source)]
+        others = [name_of(each) for each in _passes_of(names.program, source)]
         is_pipeline = any(map(level_of, values)) or re.search("pass|pipeline", listing.name.lower())
         if not (is_pipeline or name.endswith("Pass") or (others and source is not names.module)):
             continue
@@ -125,7 +125,7 @@ def _check_scheduled(survey: Survey, names: Names) -> None:
     registered: dict[Class | Function, Registration] = {
         each: found
         for each in _passes_of(program, module)
-        if each.node.decorator_list and (found := registration_in(names, each))
+        if getattr(each.node, "decorator_list", None) and (found := registration_in(names, each))
     }
     keyed = _check_keys(names, registered)
     places = {

@@ -11,6 +11,7 @@ from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import callee_of
+from kernelsight.passes.pipelines.levels import name_of
 from kernelsight.passes.pipelines.names import Names
 from kernelsight.passes.pipelines.registries import Registration, is_same, registration_in
 from kernelsight.passes.pipelines.syntax import Listing
@@ -61,7 +62,7 @@ class Survey:
         self, program: Program, defined: Class | Function, near: Module | None = None
     ) -> Iterator[tuple[Names, ast.expr]]:
         """Every expression that stands for a pass class or function."""
-        name = defined.node.name
+        name = name_of(defined)
         for names in self.naming(program, near or defined.module, name):
             aliases = [local for local, (_, alias) in names.syntax.imports.items() if alias.name == name]
             for local in dict.fromkeys([name, *aliases]):
@@ -83,7 +84,7 @@ class Survey:
         """Sought in the file of the pass, and then in the project of `near`."""
         if found := registration_in(Names(program, defined.module), defined):
             return found
-        for names in self.naming(program, near, defined.node.name):
+        for names in self.naming(program, near, name_of(defined)):
             if found := registration_in(names, defined):
                 return found
         return None
