@@ -11,7 +11,7 @@ from kernelsight.checking import Analyser, Analysis
 from kernelsight.checking.checker import Checker
 from kernelsight.checking.selection import selected, with_known_rules
 from kernelsight.checking.targets import definitions_of
-from kernelsight.passes.pipelines import Survey
+from kernelsight.passes.pipelines import PipelineFinder
 from kernelsight.results import (
     DEFAULT_HIDDEN,
     ArgumentHint,
@@ -49,9 +49,9 @@ class Workspace:
         self._index = Index(root, python)
         self._analyser = Analyser(self._index)
         self._editor = editor
-        self._survey = Survey(self._index)
+        self._finder = PipelineFinder(self._index)
         self._generation = self._index.generation
-        self._checker = Checker(self._analyser, self._survey, editor)
+        self._checker = Checker(self._analyser, self._finder, editor)
 
     def set_buffer(self, path: Path, text: str) -> None:
         self._edited(self._index.set_buffer(path, text))
@@ -129,7 +129,7 @@ class Workspace:
             return
         self.shapes(path)
         self.hover(path, 1, 1)  # This loads the code that writes hovers.
-        for done, total in self._survey.warm(module):
+        for done, total in self._finder.warm(module):
             progress(done, total)
 
     def shapes(self, path: Path) -> list[ShapeHint]:
@@ -156,7 +156,7 @@ class Workspace:
             analysis = self._analyser.analyse_near(module, line)
         else:
             analysis = self._analysis(path, record=True)
-        return hover_at(self._analyser, self._survey, analysis, line, column)
+        return hover_at(self._analyser, self._finder, analysis, line, column)
 
     def lenses(self, path: Path) -> list[Lens]:
         from kernelsight.presentation.lenses import lenses_of

@@ -4,7 +4,7 @@ import pytest
 
 from kernelsight import Workspace
 from kernelsight.checking.explorer import Explorer
-from kernelsight.passes.pipelines import Survey
+from kernelsight.passes.pipelines import PipelineFinder
 from kernelsight.source import words
 from kernelsight.source.index import Index
 
@@ -75,10 +75,10 @@ def test_the_files_with_a_word_follow_the_disk_and_the_buffers(tmp_path, monkeyp
 def test_warming_goes_in_slices_and_leaves_nothing_to_read(tmp_path, monkeypatch):
     for number in range(50):
         (tmp_path / f"m{number}.py").write_text(f"word{number}")
-    survey = Survey(index := Index(tmp_path))
-    assert list(survey.warm(index.module_at(tmp_path / "m1.py"))) == []
+    finder = PipelineFinder(index := Index(tmp_path))
+    assert list(finder.warm(index.module_at(tmp_path / "m1.py"))) == []
     (tmp_path / "m0.py").write_text(PASSES)
-    steps = list(survey.warm(index.module_at(tmp_path / "m0.py")))
+    steps = list(finder.warm(index.module_at(tmp_path / "m0.py")))
     assert len(steps) > 50 / words.SLICE_FILES
     assert (steps, steps[-1]) == (sorted(steps), (50, 50))
     monkeypatch.delattr(words, "read_source")

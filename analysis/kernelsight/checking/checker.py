@@ -12,7 +12,7 @@ from kernelsight.checking.explorer import Explorer
 from kernelsight.checking.previews import Preview
 from kernelsight.checking.size_comments import malformed_comments
 from kernelsight.passes import may_have_passes
-from kernelsight.passes.pipelines import Survey
+from kernelsight.passes.pipelines import PipelineFinder
 from kernelsight.passes.pipelines.schedule import schedule_diagnostics
 from kernelsight.results import Diagnostic, Findings, Span
 from kernelsight.source.limits import TOO_DEEP, TOO_LARGE
@@ -24,9 +24,9 @@ _GRAVEST_FIRST = {"error": 0, "warning": 1, "hint": 2}
 class Checker:
     """With `editor`, a check reads again only what an edit can affect."""
 
-    def __init__(self, analyser: Analyser, survey: Survey, editor: bool) -> None:
+    def __init__(self, analyser: Analyser, finder: PipelineFinder, editor: bool) -> None:
         self._analyser = analyser
-        self._survey = survey
+        self._finder = finder
         self._editor = editor
         self._previews: dict[Path, Preview] = {}
 
@@ -60,7 +60,7 @@ class Checker:
         explorer = Explorer(self._analyser.program, module, record=False)
 
         def check() -> None:
-            explorer.analysis.diagnostics += schedule_diagnostics(self._survey, explorer.program, module)
+            explorer.analysis.diagnostics += schedule_diagnostics(self._finder, explorer.program, module)
 
         explorer.guarded("<pipelines>", module.file.tree, check)
         return explorer.analysis

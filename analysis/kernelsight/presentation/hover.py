@@ -16,7 +16,7 @@ from kernelsight.interpreter.core.choices import force
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.operators import Operator
-from kernelsight.passes.pipelines import Survey
+from kernelsight.passes.pipelines import PipelineFinder
 from kernelsight.passes.pipelines.names import Names
 from kernelsight.presentation.expressions import expression_lines
 from kernelsight.presentation.operators import argument_at, operator_lines
@@ -32,13 +32,15 @@ MOST_LAUNCHES = 2
 _written: WeakKeyDictionary[Analysis, dict[ast.AST, list[str]]] = WeakKeyDictionary()
 
 
-def hover_at(analyser: Analyser, survey: Survey, analysis: Analysis, line: int, column: int) -> Hover | None:
+def hover_at(
+    analyser: Analyser, finder: PipelineFinder, analysis: Analysis, line: int, column: int
+) -> Hover | None:
     if argument := argument_at(analysis, line, column):
         return Hover(argument[0], verbatim(argument[1]))
     pointed = pointed_at(analysis.module.file, line, column)
     if pointed is None:
         return None
-    if described := _graph_lines(analyser, survey, analysis, pointed.node):
+    if described := _graph_lines(analyser, finder, analysis, pointed.node):
         return Hover(pointed.span, verbatim(described))
     written = _written.setdefault(analysis, {})
     if pointed.node not in written:
@@ -57,7 +59,7 @@ def _value_lines(reporter: Reporter, pointed: Pointed) -> list[str]:
     return lines or expression_lines(views_of(reporter.analysis), pointed, FORMULA_WIDTH, reporter)
 
 
-def _graph_lines(analyser: Analyser, survey: Survey, analysis: Analysis, node: ast.AST) -> list[str]:
+def _graph_lines(analyser: Analyser, finder: PipelineFinder, analysis: Analysis, node: ast.AST) -> list[str]:
     """For an operator or a pass."""
     seen = [force(value, facts) for _, (value, facts, _) in views_of(analysis).recorded(node)[:1]]
     value = seen[0] if seen else analysis.values.get(node)
@@ -66,7 +68,7 @@ def _graph_lines(analyser: Analyser, survey: Survey, analysis: Analysis, node: a
         value = Names(analyser.program, analysis.module).value(node)
     if isinstance(value, Operator):
         return operator_lines(value)
-    return pass_lines(analyser, survey, value, analysis.module) if isinstance(value, Class | Function) else []
+    return pass_lines(analyser, finder, value, analysis.module) if isinstance(value, Class | Function) else []
 
 
 def _reports(reporter: Reporter, pointed: Pointed) -> list[CostReport]:

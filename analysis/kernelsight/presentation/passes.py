@@ -10,25 +10,25 @@ from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.passes.code import callee_of
 from kernelsight.passes.operators import Operator, emitted_operators, matched_operators
-from kernelsight.passes.pipelines import Survey
+from kernelsight.passes.pipelines import PipelineFinder
+from kernelsight.passes.pipelines.finder import PipelineSlot
 from kernelsight.passes.pipelines.levels import level_of
-from kernelsight.passes.pipelines.survey import PipelineSlot
 from kernelsight.source.module import Module
 
 MOST_OPERATORS = 12
 MOST_PIPELINES = 8
 
 
-def pass_lines(analyser: Analyser, survey: Survey, defined: Val, near: Module) -> list[str]:
+def pass_lines(analyser: Analyser, finder: PipelineFinder, defined: Val, near: Module) -> list[str]:
     """Empty unless `defined` is a pass class, or a function on graphs that a pipeline holds."""
     level = level_of(defined)
     if level is None or LIBRARY.is_stub(defined.module) or getattr(defined, "owner", None):
         return []
-    places = list(survey.places(analyser.program, defined, near))
+    places = list(finder.places(analyser.program, defined, near))
     if not places and not isinstance(defined, Class):
         return []
     headline = [defined.name, f"{level.label} pass"]
-    registration = survey.registration(analyser.program, defined, near)
+    registration = finder.registration(analyser.program, defined, near)
     if registration and registration.opt_level:
         headline.append(f"opt_level {ast.unparse(registration.opt_level)}")
     first, last = defined.node.lineno, defined.node.end_lineno

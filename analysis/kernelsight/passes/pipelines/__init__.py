@@ -1,5 +1,5 @@
 """Where passes are listed, registered and run."""
 
-from kernelsight.passes.pipelines.survey import Survey
+from kernelsight.passes.pipelines.finder import PipelineFinder
 
-__all__ = ["Survey"]
+__all__ = ["PipelineFinder"]

@@ -13,24 +13,24 @@ from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.code import callee_of
+from kernelsight.passes.pipelines.finder import PipelineFinder, PipelineSlot
 from kernelsight.passes.pipelines.levels import level_of, name_of
 from kernelsight.passes.pipelines.names import Names
 from kernelsight.passes.pipelines.registries import Registration, registration_in
-from kernelsight.passes.pipelines.survey import PipelineSlot, Survey
 from kernelsight.passes.pipelines.syntax import Listing
 from kernelsight.results import Diagnostic, Edit, Fix, Span
 from kernelsight.sizes import FRAGILE, UNINTENDED, Assumption
 from kernelsight.source.module import Module
 
 
-def schedule_diagnostics(survey: Survey, program: Program, module: Module) -> list[Diagnostic]:
+def schedule_diagnostics(finder: PipelineFinder, program: Program, module: Module) -> list[Diagnostic]:
     """The findings on a file's pipelines. Never cached: a file that it does not import can change them."""
     names = Names(program, module)
     for listing in names.syntax.listings:
         values = [names.value(callee_of(entry)) for entry in listing.entries]
         _check_present(names, listing, values)
-        _check_registered(survey, names, listing, values)
-    _check_scheduled(survey, names)
+        _check_registered(finder, names, listing, values)
+    _check_scheduled(finder, names)
     return names.frame.run.diagnostics
 
 
@@ -89,7 +89,7 @@ def _removal(module: Module, listing: Listing, entry: ast.expr) -> Fix | None:
     return Fix(title, (Edit(_cut(module, listing.entries, entry), ""),), safe=False)
 
 
-def _check_registered(survey: Survey, names: Names, listing: Listing, values: list[Val]) -> None:
+def _check_registered(finder: PipelineFinder, names: Names, listing: Listing, values: list[Val]) -> None:
     classes = {
         entry: value
         for entry, value in zip(listing.entries, values, strict=True)
@@ -100,9 +100,9 @@ def _check_registered(survey: Survey, names: Names, listing: Listing, values: li
     if not gated or 2 * len(gated) < len(classes) or isinstance(listing.node, ast.Set):
         return
     for entry, cls in classes.items():
-        if found[entry] or not survey.is_exhaustive(names.module, cls.node.name):
+        if found[entry] or not finder.is_exhaustive(names.module, cls.node.name):
             continue
-        if survey.registration(names.program, cls, names.module):
+        if finder.registration(names.program, cls, names.module):
             continue
         peer = gated[0]
         detail = f"`{cls.name}` lacks the `@{peer.registry}` of the passes beside it, so it never runs"
@@ -118,7 +118,7 @@ def _is_test(module: Module) -> bool:
     return module.path.stem.startswith("test_") or module.path.stem.endswith("_test")
 
 
-def _check_scheduled(survey: Survey, names: Names) -> None:
+def _check_scheduled(finder: PipelineFinder, names: Names) -> None:
     program, module = names.program, names.module
     if not any(node.decorator_list for node in module.definitions.values()):
         return
@@ -129,7 +129,7 @@ def _check_scheduled(survey: Survey, names: Names) -> None:
     }
     keyed = _check_keys(names, registered)
     places = {
-        each: next((place for place in survey.places(program, each) if not _is_test(place.module)), None)
+        each: next((place for place in finder.places(program, each) if not _is_test(place.module)), None)
         for each in registered
     } | keyed
     totals = Counter(found.registry for found in registered.values())
@@ -141,9 +141,9 @@ def _check_scheduled(survey: Survey, names: Names) -> None:
         if places[each] or 2 * len(peers) < totals[found.registry]:
             continue
         is_off = getattr(found.opt_level, "value", 0) is None
-        if is_off or not all(survey.is_exhaustive(module, word) for word in (each.name, found.key) if word):
+        if is_off or not all(finder.is_exhaustive(module, word) for word in (each.name, found.key) if word):
             continue
-        users = _users(survey, names, each, found.key)
+        users = _users(finder, names, each, found.key)
         if all(map(_is_test, users)):
             _report_unscheduled(names, each, found, peers, FRAGILE if users else UNINTENDED)
 
@@ -152,16 +152,16 @@ def _times_quoted(module: Module, word: str) -> int:
     return len(re.findall(f"[\"']{re.escape(word)}[\"']", module.file.text))
 
 
-def _users(survey: Survey, names: Names, each: Val, key: str | None) -> list[Module]:
+def _users(finder: PipelineFinder, names: Names, each: Val, key: str | None) -> list[Module]:
     """The files that name a pass, or the string that it is registered as, outside its own definition."""
     program, module = names.program, names.module
     users = [
         user.module
-        for user, node in survey.uses(program, each)
+        for user, node in finder.uses(program, each)
         if user.module is not module or not each.node.lineno <= node.lineno <= each.node.end_lineno
     ]
     if key:
-        files = (other.module for other in survey.naming(program, module, key))
+        files = (other.module for other in finder.naming(program, module, key))
         users += [other for other in files if _times_quoted(other, key) > (other is module)]
     return users
 

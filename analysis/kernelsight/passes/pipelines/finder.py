@@ -30,7 +30,7 @@ class PipelineSlot(NamedTuple):
     position: int
 
 
-class Survey:
+class PipelineFinder:
     """Finds the uses of a pass in its project, parsing only the files whose text has its name."""
 
     def __init__(self, index: Index) -> None:
