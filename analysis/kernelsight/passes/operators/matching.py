@@ -137,9 +137,9 @@ def _exported_overloads(overloads: dict[str, Schema | None]) -> list[str]:
         if schema is None
         or any("Tensor" in text for text in (schema.returns, *(x.type for x in schema.arguments)))
     } or overloads
-    return [name for name, schema in on_tensors.items() if not (schema and _has_out(schema))] or list(
-        on_tensors
-    )
+    usual = [name for name, schema in on_tensors.items() if not (schema and _has_out(schema))]
+    # Those that start with a number, as `pow.Scalar` does, are the rarest.
+    return sorted(usual or on_tensors, key=lambda name: name.startswith("Scalar"))
 
 
 def _has_out(schema: Schema) -> bool:
