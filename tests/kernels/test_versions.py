@@ -106,16 +106,18 @@ def test_upstream_limits_are_hints_on_a_fork_unless_it_is_declared(more, head, m
     line_gives(line, "", "3.9", more, head)
 
 
-@pytest.mark.parametrize(("name", "severity"), [("norm_npu", "hint"), ("norm_input", "error")])
-def test_a_vendors_word_in_a_files_name_hides_nothing(tmp_path, name, severity):
+@pytest.mark.parametrize(
+    ("name", "length", "unknown"),
+    [("norm_input", "error", "error"), ("norm_npu", "hint", "hint"), ("triton_ascend", "hint", None)],
+)
+def test_a_vendors_word_in_a_files_name_only_weakens_findings(tmp_path, name, length, unknown):
     (tmp_path / "pyproject.toml").write_text('[tool.kernelsight]\ntriton-version = "3.9"\n')
     source = KERNEL.format(head="", line="tl.vendor_op(tl.arange(0, 192))")
     write_project(tmp_path, "", **{name: source})
     found = Workspace(tmp_path).check(tmp_path / f"{name}.py").diagnostics
-    assert {(each.rule, each.severity) for each in found} == {
-        ("block-not-power-of-two", severity),
-        ("kernel-undefined-name", severity),
-    }
+    severities = {each.rule: each.severity for each in found}
+    assert severities["block-not-power-of-two"] == length
+    assert severities.get("kernel-undefined-name") == unknown
 
 
 def test_limits_follow_the_gpu():

@@ -57,7 +57,10 @@ def is_for_fork(module: Module) -> bool:
 
 @per_module
 def _uses_fork(module: Module) -> bool:
-    return any(map(_shows_fork, module.file.nodes_on_lines_with(_FORK_WORD)))
+    """It is in a vendor's back end, such as `ascend` or `triton_ascend`, or has the vendor's imports."""
+    parts = (part.strip("_").removeprefix("triton_") for part in module.name.split("."))
+    nodes = module.file.nodes_on_lines_with(_FORK_WORD)
+    return not _VENDORS.isdisjoint(parts) or any(map(_shows_fork, nodes))
 
 
 def _names_vendor(dotted: str) -> bool:
