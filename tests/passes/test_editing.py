@@ -46,7 +46,7 @@ def test_a_pass_that_an_edit_cannot_reach_is_not_read_again(editor, monkeypatch)
         Explorer, "definition", lambda self, node, index: (read.append(node.name), explore(self, node, index))
     )
     assert editor("edge.require, 1") == []
-    assert read == ["Checks", "other"]
+    assert read == ["other"]
 
 
 def test_an_edit_elsewhere_can_make_a_pass_wrong(editor):
