@@ -95,3 +95,14 @@ def test_a_search_of_the_project_gives_way_and_keeps_what_it_has_read(main):
         except Interrupted:
             found.append(None)
     assert (found[0], found[-1]) == (None, paths)
+
+
+def test_each_user_of_a_table_depends_on_what_its_entries_read(main):
+    user = "def {}(name):\n    return TABLE[name](torch.ones(2, 3)) @ torch.ones(4, 5)\n"
+    head = (
+        "import torch\ndef inner(x):\n    return {}\nTABLE = {{'a': torch.relu, 'b': lambda t: inner(t)}}\n"
+    )
+    workspace = Workspace(main.parent, editor=True)
+    for result, lines in [("x.sum(0)", []), ("x + 1", [6, 8])]:
+        workspace.set_buffer(main, head.format(result) + user.format("first") + user.format("second"))
+        assert [found.span.line for found in workspace.check(main).diagnostics] == lines

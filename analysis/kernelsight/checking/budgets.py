@@ -13,9 +13,9 @@ from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.classes import Class
 
 ENTRY_STEPS = 30_000
-BUILDING_STEPS = 2000
+BUILDING_STEPS = 1500
 """For a factory, from where it starts on its model."""
-REGISTERED_STEPS = 500
+REGISTERED_STEPS = 400
 """For the whole of a short, decorated factory that needs no argument."""
 MOST_REGISTERED_STATEMENTS = 8
 

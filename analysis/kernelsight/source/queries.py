@@ -10,7 +10,10 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
+
+Owner = TypeVar("Owner")
+Result = TypeVar("Result")
 
 PROJECT = "<project>"
 """In place of a path, for a query that any file of the project may answer."""
@@ -34,6 +37,13 @@ class Reads:
         self.used: set[Reads] = set()
         self.gaps: tuple[str, ...] = ()
         """Why part of it, or of what it used, was cut short."""
+
+    def sources(self) -> set[str]:
+        """The files that it read, and those that keep the values which it used."""
+        paths = {query.path for query in self.queries}
+        for used in self.used:
+            paths |= {used.home} if used.home else used.sources()
+        return paths
 
     def all_queries(self) -> set[Query]:
         found: set[Query] = set()
@@ -75,6 +85,33 @@ def note_gap(reason: str) -> None:
     """The computation under way leaves something unread. `reason` follows the name of a definition."""
     if (reads := _current.get()) and reason not in reads.gaps:
         reads.gaps += (reason,)
+
+
+class Shared(Generic[Result]):
+    """A value that is worked out once, for a cache that many definitions use."""
+
+    def __init__(self, work_out: Callable[[], Result]) -> None:
+        self._reads = Reads()
+        with recording(self._reads):
+            self._value = work_out()
+
+    def use(self) -> Result:
+        charge(self._reads)
+        return self._value
+
+
+class shared_property(Generic[Owner, Result]):
+    """As `cached_property`, but each user is charged with what it read."""
+
+    def __init__(self, work_out: Callable[[Owner], Result]) -> None:
+        self._work_out = work_out
+
+    def __get__(self, owner: Owner, _: type | None = None) -> Result:
+        key = f"_shared_{self._work_out.__name__}"
+        if key not in vars(owner):
+            vars(owner)[key] = Shared(lambda: self._work_out(owner))
+        shared: Shared[Result] = vars(owner)[key]
+        return shared.use()
 
 
 def canonical(answer: object) -> str | None:

@@ -166,8 +166,7 @@ class Program:
         finally:
             charge(reads)
             sources = self._of(module).sources
-            sources.update(query.path for query in reads.queries)
-            sources.update(used.home for used in reads.used if used.home)
+            sources.update(reads.sources())
 
     def _keep_writes(self, frame: Frame, reads: Reads) -> None:
         for owner in frame.run.journal.others_written():

@@ -25,6 +25,7 @@ from kernelsight.interpreter.objects.sequences import (
 )
 from kernelsight.interpreter.objects.tables import common_entry
 from kernelsight.sizes import Facts, Rest, Size, default_of, fresh
+from kernelsight.source.queries import Shared
 
 CONTENTS = "<contents>"
 OPEN = "<may have other keys>"
@@ -178,7 +179,7 @@ class Dict(Value):
         self.cells = Cells(frame.run.journal)
         self.factory: Callable[[Frame], Val] | None = None
         """Makes the value for a missing key, as in a `defaultdict`."""
-        self.summary: tuple[list[tuple[Val, Val]], Val] | None = None
+        self.summary: tuple[list[tuple[Val, Val]], Shared[Val]] | None = None
         """The entries as they were when last looked up by an unknown key, and what they had in common."""
         for key, value in entries:
             self.cells[_key(key)] = value

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.results import Interrupted
+from kernelsight.source.queries import Shared
 
 if TYPE_CHECKING:
     from kernelsight.interpreter.core.frame import Frame
@@ -24,14 +25,17 @@ def common_entry(frame: Frame, table: Dict, key: Val, look_up: Callable[[Val, Fr
     entries = table.entries(frame.facts)
     if not 1 < len(entries) <= MOST_ENTRIES or any(type(name) is not str for name, _ in entries):
         return NotImplemented
+
+    def summarised() -> Val:
+        calls = [partial(look_up, name) for name, _ in entries]
+        summaries = (summarise(frame, calls) for summarise in frame.run.hooks.summarise)
+        return next((summary for summary in summaries if summary is not NotImplemented), NotImplemented)
+
     if table.summary is None or table.summary[0] != entries:
-        table.summary = entries, NotImplemented
+        table.summary = entries, Shared(lambda: NotImplemented)  # For an entry that looks in the table.
         try:
-            for summarise in frame.run.hooks.summarise:
-                summary = summarise(frame, [partial(look_up, name) for name, _ in entries])
-                if summary is not NotImplemented:
-                    table.summary = entries, summary
+            table.summary = entries, Shared(summarised)
         except Interrupted:
             table.summary = None
             raise
-    return table.summary[1]
+    return table.summary[1].use()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from functools import cached_property
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.deferred import settled
@@ -17,6 +16,7 @@ from kernelsight.passes.contracts.dispatch import Dispatch, HookCall
 from kernelsight.passes.graph.fx_value import FxValue
 from kernelsight.passes.graph.values import LEVELS
 from kernelsight.passes.stub_files import FX_STUBS
+from kernelsight.source.queries import shared_property
 
 _MAIN_HOOKS = ("call", "__call__")
 
@@ -49,15 +49,15 @@ class Contract:
     def __init__(self, cls: Class) -> None:
         self.cls = cls
 
-    @cached_property
+    @shared_property
     def dispatch(self) -> Dispatch:
         return Dispatch(self.cls)
 
-    @cached_property
+    @shared_property
     def abstract(self) -> list[Function]:
         return _abstract_members(self.cls)
 
-    @cached_property
+    @shared_property
     def level(self) -> type[FxValue] | None:
         """What the pass is applied to."""
         hooks = (each for name in reversed(_MAIN_HOOKS) for each in declarations(self.cls, name)[::-1])
