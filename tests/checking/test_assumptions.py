@@ -102,3 +102,17 @@ def test_tensors_from_a_star_import_are_tensors_beside_numpy(tmp_path):
             each.rule for each in Workspace(tmp_path).check(tmp_path / f"{name}_user.py").diagnostics
         ]
     assert rules == {"star": ["matmul-mismatch"], "named": ["matmul-mismatch"], "numpy": []}
+
+
+def test_a_context_that_may_be_autocast_leaves_dtypes_open():
+    check("""
+        import contextlib, os
+        ctx = contextlib.nullcontext() if os.environ["PLAIN"] else torch.autocast("cpu", dtype=torch.bfloat16)
+
+        def inside():
+            with ctx:
+                return torch.ones(2, 3) @ torch.ones(3, 4, dtype=torch.bfloat16)
+
+        def outside():
+            return torch.ones(2, 3) @ torch.ones(3, 4, dtype=torch.bfloat16)  # warning: [dtype-mismatch]
+    """)

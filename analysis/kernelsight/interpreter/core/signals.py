@@ -6,8 +6,8 @@ import ast
 from collections.abc import Sequence
 from enum import IntEnum
 
-from kernelsight.results import Fix, Related, Severity
-from kernelsight.sizes import FRAGILE, UNINTENDED, Assumption, Shape
+from kernelsight.results import Fix, Related
+from kernelsight.sizes import Assumption, Shape
 
 
 class Flow(IntEnum):
@@ -28,7 +28,7 @@ class Fault(Exception):
         self,
         rule: str,
         detail: str,
-        assumes: Assumption | Sequence[Assumption] | Severity = (),
+        assumes: Assumption | Sequence[Assumption] = (),
         *,
         about: Shape = (),
         advice: str | None = None,
@@ -38,8 +38,6 @@ class Fault(Exception):
     ) -> None:
         self.rule = rule
         self.detail = detail
-        if isinstance(assumes, str):  # TRANSITION: goes once no site passes a severity.
-            assumes = () if assumes == "error" else UNINTENDED if assumes == "warning" else FRAGILE
         self.assumes: tuple[Assumption, ...] = (
             (assumes,) if isinstance(assumes, Assumption) else tuple(assumes)
         )
@@ -52,10 +50,6 @@ class Fault(Exception):
     def holds_without(self, assumption: Assumption) -> bool:
         """Whether the fault is known to happen even if something that its path assumes is false."""
         return False
-
-    @property
-    def severity(self) -> Severity:  # TRANSITION: goes once no site reads it.
-        return "hint" if FRAGILE in self.assumes else "warning" if self.assumes else "error"
 
 
 class Undecided(Exception):

@@ -107,6 +107,9 @@ class Value:
     def enter(self, frame: Frame) -> Val:
         return NotImplemented
 
+    def may_enter(self, frame: Frame) -> None:
+        """Told when a `with` enters this or another value, and it is not known which."""
+
     def exit(self, frame: Frame) -> None:
         pass
 

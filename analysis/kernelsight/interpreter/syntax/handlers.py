@@ -6,6 +6,7 @@ import ast
 from functools import partial
 
 from kernelsight.interpreter.core.branching import branch_flow
+from kernelsight.interpreter.core.choices import Choice, narrow
 from kernelsight.interpreter.core.conditions import unknown_truth
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Flow, Raised
@@ -22,10 +23,15 @@ def with_statement(frame: Frame, node: ast.With | ast.AsyncWith) -> Flow | None:
     managers = []
     expects_failure = False
     for item in node.items:
-        manager = frame.eval(item.context_expr)
+        given = narrow(frame.value(item.context_expr), frame.facts)
+        manager = frame.force(given)
         frame.node = item.context_expr
         entered = manager.enter(frame) if isinstance(manager, Value) else NotImplemented
         managers.append(manager)
+        if type(given) is Choice and isinstance(manager, Opaque):
+            for option in given.options():
+                if isinstance(option, Value):
+                    option.may_enter(frame)
         if item.optional_vars:
             assign(frame, item.optional_vars, Opaque() if entered is NotImplemented else entered)
         callee = getattr(item.context_expr, "func", None)
