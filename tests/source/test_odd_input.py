@@ -73,13 +73,14 @@ def test_endless_code_is_given_up_on_and_hides_nothing(tmp_path):
     (tmp_path / "endless.py").write_text(SOURCE + functions + unrolled, encoding="utf-8")
     limits = 'ulimit -v 2000000; ulimit -t 60; exec "$@"'
     capped = ["sh", "-c", limits, "sh", sys.executable, "-m", "kernelsight"]
-    checked, shown = (
-        subprocess.run([*capped, command, "endless.py"], cwd=tmp_path, capture_output=True, text=True)
-        for command in ("check", "shapes")
+    checked, listed, shown = (
+        subprocess.run([*capped, *command, "endless.py"], cwd=tmp_path, capture_output=True, text=True)
+        for command in (["check"], ["check", "--select", "analysis-limit"], ["shapes"])
     )
     assert (checked.stderr, shown.stderr, shown.returncode) == ("", "", 0)
-    assert "block-not-power-of-two" in checked.stdout and "Found 1 error, 2 hints in" in checked.stdout
-    assert "hint[analysis-limit]: This integer would take over 512 MiB" in checked.stdout
+    assert "block-not-power-of-two" in checked.stdout and "Found 1 error in" in checked.stdout
+    assert "cut short" in checked.stdout and "Found 2 hints in" in listed.stdout
+    assert "hint[analysis-limit]: This integer would take over 512 MiB" in listed.stdout
 
 
 def test_deep_nesting_is_refused_with_its_cause(tmp_path):

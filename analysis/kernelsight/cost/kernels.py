@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from kernelsight.checking import Entry
 from kernelsight.cost.execution import assumptions
@@ -19,12 +18,10 @@ from kernelsight.interpreter.core.choices import force
 from kernelsight.interpreter.core.trace import Work
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.kernels.indexing import distinct_bytes, narrow_buffers, over_grid
+from kernelsight.kernels.kernel import Kernel
+from kernelsight.kernels.launch import Launch
 from kernelsight.kernels.tuning import Config
 from kernelsight.sizes import Dim, Facts, as_symbol, is_dim, symbols_of, without_padding
-
-if TYPE_CHECKING:
-    from kernelsight.kernels.kernel import Kernel
-from kernelsight.kernels.launch import Launch
 
 
 def by_site(launches: Iterable[Launch]) -> list[list[Launch]]:
