@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from kernelsight.witness import Witness
+
 Severity = Literal["error", "warning", "hint"]
 EdgeKind = Literal["call", "launch", "forward", "decorator"]
 
@@ -64,6 +66,9 @@ class Diagnostic:
     message: str
     related: tuple[Related, ...] = ()
     fix: Fix | None = None
+    witness: Witness | None = None
+    precondition: str | None = None
+    """For an audit finding, what the code assumes and does not state, such as "x is contiguous"."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -103,15 +103,22 @@ class Workspace:
         return self._analyser.analyse(module, record or self._editor)
 
     def check(
-        self, path: Path, *, select: Sequence[str] = (), early: Callable[[Findings], None] | None = None
+        self,
+        path: Path,
+        *,
+        select: Sequence[str] = (),
+        audit: bool = False,
+        early: Callable[[Findings], None] | None = None,
     ) -> Findings:
         """What the project's settings and ignore comments let through. `select` overrides its rules.
 
-        In an editor, `early` is given the findings of a long file so far, whenever they change.
+        Unstated preconditions are hints, or with `audit` warnings. In an editor, `early` is given the
+        findings of a long file so far, whenever they change.
         """
         settings = self._index.settings_for(path)
         if settings.excludes(path):
             return Findings(())
+        settings = settings._replace(audit=audit or settings.audit)
         if self._index.trim():
             self._follow_index()
             gc.collect()

@@ -75,7 +75,9 @@ def findings_of(*analyses: Analysis) -> Findings:
 def _reported(module: Module, diagnostics: list[Diagnostic]) -> tuple[Diagnostic, ...]:
     """One for each place and rule, though many paths may have come to it, and those of the text itself."""
     unique: dict[tuple[Span, str], Diagnostic] = {}
-    for diagnostic in sorted(diagnostics, key=lambda found: _GRAVEST_FIRST[found.severity]):
+    for diagnostic in sorted(
+        diagnostics, key=lambda found: (_GRAVEST_FIRST[found.severity], not found.precondition)
+    ):
         unique.setdefault((diagnostic.span, diagnostic.rule), diagnostic)
     for diagnostic in malformed_comments(module.file):
         unique[diagnostic.span, diagnostic.rule] = diagnostic

@@ -1,6 +1,7 @@
 """Which findings a project wants to see: its `select` and `ignore`, and its ignore comments."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from kernelsight.checking.ignore_comments import ignore_comments
 from kernelsight.results import Findings, UsageError
@@ -28,7 +29,7 @@ def selected(findings: Findings, file: SourceFile, settings: Settings, select: C
     never = () if select else settings.ignore
     comments = ignore_comments(file)
     kept = [
-        found
+        replace(found, severity="warning") if found.precondition and settings.audit else found
         for found in (*findings.diagnostics, *(fault for comment in comments for fault in comment.faults))
         if found.rule not in never
         and (not only or found.rule in only)

@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_format(parser, "json", "sarif", "github")
     arguments.add_list(parser, "--select", "RULES", "report only these comma-separated rules")
     arguments.add_list(parser, "--ignore", "RULES", "do not report these comma-separated rules")
+    parser.add_argument("--audit", action="store_true", help="also report unstated preconditions")
     parser.add_argument(
         "--fix", action="store_true", help="apply the safe quick fixes, and report what is left"
     )
@@ -45,7 +46,9 @@ def run(args: argparse.Namespace) -> int:
     unreadable: dict[Path, str] = {}
     found = python_files(args.paths, unreadable.__setitem__)
     files = list(filter(is_wanted, found))
-    check = partial(check_files, files, select=select, ignore=ignore, python=args.python, jobs=args.jobs)
+    check = partial(
+        check_files, files, select=select, ignore=ignore, audit=args.audit, python=args.python, jobs=args.jobs
+    )
     report = check_and_fix(files, check) if args.fix else check()
 
     failures = [
@@ -82,6 +85,7 @@ def _as_json(diagnostic: Diagnostic) -> dict[str, object]:
         "rule": diagnostic.rule,
         "severity": diagnostic.severity,
         "message": diagnostic.message,
+        "witness": diagnostic.witness and str(diagnostic.witness),
         "related": [place(related.span) | {"message": related.message} for related in diagnostic.related],
         "fix": diagnostic.fix and {"title": diagnostic.fix.title, "safe": diagnostic.fix.safe},
     }

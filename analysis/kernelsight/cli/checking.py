@@ -39,10 +39,11 @@ def check_files(
     *,
     select: Sequence[str],
     ignore: Collection[str],
+    audit: bool,
     python: Path | None,
     jobs: int | None,
 ) -> Report:
-    results = analyse_each(partial(_check, select), files, python, jobs)
+    results = analyse_each(partial(_check, select, audit), files, python, jobs)
     # Two files that share a helper can find the same fault in it.
     distinct = dict.fromkeys(d for each in results for d in each.findings.diagnostics if d.rule not in ignore)
     refusals = zip(files, (each.refusal for each in results), strict=True)
@@ -54,13 +55,13 @@ def check_files(
     )
 
 
-def _check(select: Sequence[str], workspace: Workspace, path: Path) -> _FileReport:
+def _check(select: Sequence[str], audit: bool, workspace: Workspace, path: Path) -> _FileReport:
     settings = workspace.settings(path)
     chosen = select or [name for name in settings.select if name not in settings.ignore]
     # A cut hides findings of the chosen rules too, so it is counted even where it is not shown.
     only_counts = bool(chosen) and LIMIT not in (*chosen, *settings.ignore)
     try:
-        found = workspace.check(path, select=[*chosen, LIMIT] if only_counts else select)
+        found = workspace.check(path, select=[*chosen, LIMIT] if only_counts else select, audit=audit)
     except UsageError:
         raise
     except Exception:  # A crash on one file must not cost the findings of the others.
@@ -68,6 +69,9 @@ def _check(select: Sequence[str], workspace: Workspace, path: Path) -> _FileRepo
 
         crash = InternalError(Span(path.absolute(), 1, 1, 1, 1), "<module>", traceback.format_exc())
         return _FileReport(Findings((), (crash,)))
+    # Unstated preconditions are for those who ask. An editor has room for them, and a terminal does not.
+    asked = tuple(d for d in found.diagnostics if not (d.precondition and d.severity == "hint"))
+    found = replace(found, diagnostics=asked)
     cuts = tuple(d for d in found.diagnostics if d.rule == LIMIT and (only_counts or d.severity == "hint"))
     if only_counts:
         found = replace(found, diagnostics=tuple(d for d in found.diagnostics if d.rule != LIMIT))

@@ -28,6 +28,8 @@ def render(diagnostic: Diagnostic) -> str:
     lines += _excerpt(diagnostic.span, gutter, arrow="-->", mark="^", style=severity)
     for related in diagnostic.related:
         lines += _excerpt(related.span, gutter, arrow=":::", mark="-", style="frame", label=related.message)
+    if diagnostic.witness:
+        lines.append(f"{' ' * gutter} {styled('=', 'frame')} fails for: {printable(str(diagnostic.witness))}")
     if fix := diagnostic.fix:
         kind = "fix" if fix.safe else "perhaps"
         lines.append(f"{' ' * gutter} {styled('=', 'frame')} {kind}: {printable(fix.title)}")

@@ -15,6 +15,8 @@ from kernelsight.sizes.arithmetic import (
 )
 from kernelsight.sizes.assumptions import (
     FRAGILE,
+    PRECONDITION,
+    TRIAL,
     UNINTENDED,
     Assumed,
     Assumption,
@@ -43,6 +45,8 @@ from kernelsight.sizes.shapes import Gap, Rest, Shape
 
 __all__ = [
     "FRAGILE",
+    "PRECONDITION",
+    "TRIAL",
     "UNINTENDED",
     "Apply",
     "Assumed",

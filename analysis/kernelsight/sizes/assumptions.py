@@ -23,6 +23,8 @@ class Assumed(Enum):
     DISTINCT = auto()  # Sizes that are free to differ do.
     RELEASE = auto()  # The project's library is like the releases that we know.
     UNINTENDED = auto()  # The code runs, and its author did not mean what it then does.
+    TRIAL = auto()  # A caller passes input of a kind that the code shows it means to take.
+    PRECONDITION = auto()  # A caller passes input that the code neither provides for nor excludes.
     ANNOTATION = auto()  # An annotation says all that a parameter or a result can be.
     UNCHANGED = auto()  # A release newer than those that we know has added nothing.
     FRAGILE = auto()  # The code works as it is used now, and would not if that changed.
@@ -39,8 +41,9 @@ class Assumed(Enum):
 class Grade(IntEnum):
     SILENT = 0
     HINT = 1
-    WARNING = 2
-    ERROR = 3
+    AUDIT = 2
+    WARNING = 3
+    ERROR = 4
 
 
 GRADES = {
@@ -52,6 +55,8 @@ GRADES = {
     Assumed.DISTINCT: Grade.WARNING,
     Assumed.RELEASE: Grade.WARNING,
     Assumed.UNINTENDED: Grade.WARNING,
+    Assumed.TRIAL: Grade.WARNING,
+    Assumed.PRECONDITION: Grade.AUDIT,
     Assumed.ANNOTATION: Grade.WARNING,
     Assumed.UNCHANGED: Grade.HINT,
     Assumed.FRAGILE: Grade.HINT,
@@ -81,6 +86,8 @@ class Assumption:
 
 UNINTENDED = Assumption(Assumed.UNINTENDED)
 FRAGILE = Assumption(Assumed.FRAGILE)
+TRIAL = Assumption(Assumed.TRIAL)
+PRECONDITION = Assumption(Assumed.PRECONDITION)
 
 
 def default_of(name: str, written: str) -> Assumption:

@@ -15,7 +15,7 @@ from kernelsight.gpus import DEFAULT_GPU, PRECISIONS, Gpu, find_gpu
 from kernelsight.results import UsageError
 
 FILE_NAME = "pyproject.toml"
-_KEYS = ("select", "ignore", "exclude", "sizes", "gpu", "gpus", "triton-version", "triton-fork")
+_KEYS = ("select", "ignore", "audit", "exclude", "sizes", "gpu", "gpus", "triton-version", "triton-fork")
 _COUNTS = ("multiprocessors", "shared-memory", "registers", "registers-per-thread", "warp-size")
 _GPU_KEYS = ("like", "target", "memory-gb", "bandwidth-gbs", "matmul-tflops", "other-tflops", *_COUNTS)
 
@@ -33,6 +33,7 @@ class Settings(NamedTuple):
     gpus: tuple[Gpu, ...] = ()
     triton_version: str | None = None
     triton_fork: bool = False
+    audit: bool = False
     problem: str | None = None
     """Why the file was refused. The other fields are then the defaults."""
 
@@ -143,6 +144,7 @@ def _settings(path: Path, table: dict[str, Any]) -> Settings:
         sizes=sizes,
         gpus=tuple(_gpu(name, described) for name, described in own.items()),
         triton_version=get("triton-version", None, _matches(r"\d+\.\d+\S*"), 'a release, such as "3.4"'),
+        audit=get("audit", False, lambda value: type(value) is bool, "true or false"),
         triton_fork=get("triton-fork", False, lambda value: type(value) is bool, "true or false"),
     ).with_gpu(get("gpu", None, _matches(".+"), 'a name, such as "A100"'))
 

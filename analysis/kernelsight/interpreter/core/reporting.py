@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     from kernelsight.interpreter.core.frame import Frame
 
 MOST_RELATED = 6
-_SEVERITIES: dict[Grade, Severity] = {Grade.ERROR: "error", Grade.WARNING: "warning", Grade.HINT: "hint"}
+_SEVERITIES: dict[Grade, Severity] = {
+    Grade.ERROR: "error",
+    Grade.WARNING: "warning",
+    Grade.AUDIT: "hint",
+    Grade.HINT: "hint",
+}
 
 
 def assumptions_behind(frame: Frame, fault: Fault) -> tuple[Assumption, ...]:
@@ -57,8 +62,10 @@ def report(frame: Frame, fault: Fault, node: ast.AST | None = None) -> None:
     message = f"{fault.detail}{in_words(assumptions)}. {fault.advice or find_rule(fault.rule).advice}"
     notes = tuple({note.span: note for note in reversed(related) if note.span != span}.values())[::-1]
     fix = fault.fix if fault.fix and _can_edit(run.module, fault.fix) else None
+    precondition = (fault.precondition or fault.detail) if level is Grade.AUDIT else None
+    severity = _SEVERITIES[max(level, Grade.HINT)]
     found = Diagnostic(
-        span, fault.rule, _SEVERITIES[max(level, Grade.HINT)], message, notes[:MOST_RELATED], fix
+        span, fault.rule, severity, message, notes[:MOST_RELATED], fix, fault.witness, precondition
     )
     if level is not Grade.SILENT:
         run.diagnostics.append(found)

@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from kernelsight.results import Fix, Related
 from kernelsight.sizes import Assumption, Shape
+from kernelsight.witness import Witness
 
 
 class Flow(IntEnum):
@@ -35,6 +36,8 @@ class Fault(Exception):
         related: Sequence[Related] = (),
         node: ast.AST | None = None,
         fix: Fix | None = None,
+        witness: Witness | None = None,
+        precondition: str = "",
     ) -> None:
         self.rule = rule
         self.detail = detail
@@ -46,6 +49,9 @@ class Fault(Exception):
         self.related = tuple(related)
         self.node = node
         self.fix = fix
+        self.witness = witness
+        self.precondition = precondition
+        """What would have to hold for there to be no fault, such as "T is a multiple of 64"."""
 
     def holds_without(self, assumption: Assumption) -> bool:
         """Whether the fault is known to happen even if something that its path assumes is false."""
