@@ -40,6 +40,7 @@ from kernelsight.sizes import Assumption, Kind
 from kernelsight.source.file import Definition
 from kernelsight.source.module import Module
 from kernelsight.source.queries import Reads, charge, recording
+from kernelsight.trials.entries import ENTRY_CALLS, EntryCall
 
 MOST_REREAD_STEPS = 600
 
@@ -69,6 +70,13 @@ def _carry_out(frame: Frame, statement: ast.stmt, index: int) -> bool:
         except Raised:
             return False
     return True
+
+
+def _note_call(
+    frame: Frame, name: str, function: Function, arguments: dict[str, Val], given: dict[str, Val]
+) -> None:
+    written = {key: arguments[key] for key in function.signature.parameters if key not in given}
+    frame.run.notes.add(ENTRY_CALLS, EntryCall(name, function, written))
 
 
 class Explorer:
@@ -282,6 +290,7 @@ class Explorer:
             forget_reassigned(frame, subject, function)
             typed = graph_arguments(function, subject) | given
             arguments.update(symbolic_arguments(frame, function, typed, Kind.INPUT))
+            _note_call(frame, name or function.name, function, arguments, given)
             return invoke_checked(frame, function, subject, arguments)
 
         is_inherited = function.module is not self.module
@@ -312,6 +321,7 @@ class Explorer:
                 name: value for name, value in omitted.items() if presume_default(frame, function, name)
             }
             arguments.update(symbolic_arguments(frame, function, left_out | given, Kind.INPUT))
+            _note_call(frame, function.name, function, arguments, given)
             return invoke(frame, function, arguments)
 
         if omitted:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,9 +16,14 @@ from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.walks import Limit, Walk, includes, limit_of, limits_in, linear
 from kernelsight.kernels.execution import Access, Loop, Place, Test
 from kernelsight.kernels.lanes import LANE_SET, rewritten
-from kernelsight.sizes import Apply, Atom, Dim, Rest, Size, exact_quotient, floordiv, product
+from kernelsight.sizes import Apply, Atom, Dim, Rest, Size, Symbol, exact_quotient, floordiv, product
 from kernelsight.tensors.layout import strides_of
 from kernelsight.tensors.tensor import Tensor, numel
+from kernelsight.trials.entries import ENTRY_CALLS, EntryCall
+from kernelsight.trials.evaluation import Sample
+from kernelsight.trials.inputs import Change, sizes_of, tensor_in, trial_of
+from kernelsight.trials.sampler import Sampler
+from kernelsight.witness import Input, Symptom, Witness
 
 if TYPE_CHECKING:
     from kernelsight.kernels.launch import Launch
@@ -133,6 +140,69 @@ class Survey:
         outer = [walk.stride for walk in self.walks(access)]
         span = product((length, stride))
         return is_named and any(exact_quotient(step, span) is not None for step in outer)
+
+    @cached_property
+    def entry(self) -> EntryCall | None:
+        """The function that is being read. None at a file's top level."""
+        return next(reversed(self.frame.run.notes[ENTRY_CALLS]), None)
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        values = [*(self.entry.arguments.values() if self.entry else ()), *self.launch.arguments.values()]
+        sizes = [size for value in values for size in sizes_of(self.frame.force(value), self.facts)]
+        tiles: dict[Symbol, int] = {}
+        for test, limit in self.tested_limits:
+            if isinstance(limit.bound, Size) and isinstance(symbol := limit.bound.atom, Symbol):
+                tile = self.ranges(test.shape, ()).get(limit.lane, 0)
+                tile = self.size(tile)
+                tiles[symbol] = max(tiles.get(symbol, 0), tile if isinstance(tile, int) else 0)
+        return Sampler(self.facts, [*sizes, *self.grid], tiles)
+
+    def samples(self) -> list[Sample]:
+        """A few assignments of the host's sizes that meet the facts at the launch, the most awkward first."""
+        return self.sampler.samples
+
+    def sample(self, *conditions: Truth) -> Sample | None:
+        """One that also meets these."""
+        return self.sampler.sample(*map(self.truth, conditions))
+
+    def stated(self, *conditions: Truth) -> bool:
+        """Whether the entry or its callers exclude the calls that meet these."""
+        return self.sample(*conditions) is None
+
+    def parameter_behind(self, buffer: Buffer | None) -> str | None:
+        """The entry's parameter that a buffer is, or is a view or a plain copy of."""
+        if buffer is None or self.entry is None:
+            return None
+        passed = self.frame.force(self.launch.arguments.get(buffer.name or ""))
+        tensor = buffer.tensor or tensor_in(passed)
+        for name, value in self.entry.arguments.items():
+            given = tensor_in(value)
+            if value is passed or (given and tensor and given.storage is tensor.storage):
+                return name
+        for name, value in self.entry.arguments.items():
+            given = tensor_in(value)
+            if given and tensor and given.dtype is tensor.dtype and not tensor.storage.blank_in:
+                return name
+        return None
+
+    def witness(
+        self,
+        symptom: Symptom,
+        sample: Sample | None = None,
+        changes: Mapping[Buffer, Change] | None = None,
+        arguments: Mapping[str, Input] | None = None,
+    ) -> Witness | None:
+        """A call of the entry with these sizes. `arguments` replace the entry's own, by name."""
+        sample = self.sample() if sample is None else sample
+        if self.entry is None or sample is None:
+            return None
+        named: dict[str, Change | Input] = dict(arguments or {})
+        for buffer, change in (changes or {}).items():
+            if name := self.parameter_behind(buffer):
+                named[name] = change
+        symptom = replace(symptom, kernel=symptom.kernel or self.launch.kernel.function.name)
+        return Witness((trial_of(self.entry, self.facts, sample, named),), symptom)
 
     def report(self, fault: Fault, site: Site) -> None:
         """Report on a line of the kernel, as reached from the launch."""

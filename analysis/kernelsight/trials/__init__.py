@@ -1,0 +1,1 @@
+"""Plays the caller: concrete calls that meet everything that an entry states."""
