@@ -15,6 +15,7 @@ from kernelsight.interpreter.core.values import Repeat, Site, Val, Value
 from kernelsight.kernels.constants import may_be_block
 from kernelsight.kernels.lanes import LANES, MOST_AXES, rewritten
 from kernelsight.kernels.types import PointerType, float_type, integer_type, type_name
+from kernelsight.kernels.widths import PLAIN
 from kernelsight.sizes import Atom, Dim, Facts, Size, fresh, show_shape, substitute
 from kernelsight.sizes.polynomial import from_terms
 from kernelsight.tensors.dtypes import BOOL, INT32, DType
@@ -72,6 +73,7 @@ class Block(Value):
         "shape",
         "source",
         "was_constant",
+        "width",
     )
     holds_data = True
 
@@ -107,6 +109,7 @@ class Block(Value):
         """For an argument of unknown type, as it came in: it may yet be None, a tuple or a descriptor."""
         self.was_constant: Site | None = None
         """The assignment that turned a compile-time number into this run-time one."""
+        self.width = PLAIN
 
     @property
     def is_pointer(self) -> bool:
@@ -120,7 +123,9 @@ class Block(Value):
 
     def having(self, shape: Dims | None, index: Dim | None = None, holds: Truth | None = None) -> Block:
         """A block of the same element type."""
-        return Block(shape, self.dtype, index, holds=holds, buffer=self.buffer)
+        block = Block(shape, self.dtype, index, holds=holds, buffer=self.buffer)
+        block.width = self.width
+        return block
 
     def rearranged(self, axes: Sequence[int | None]) -> Block:
         """With its axes in the order `axes`, where None is a new axis of length 1."""
@@ -183,7 +188,9 @@ class Block(Value):
         if self.index is not None and other.index is not None:
             index = _common_index(self.index, other.index, merger)
         holds = self.holds if self.holds == other.holds else None
-        return Block(shape, self.dtype.merge(other.dtype, merger), index, holds=holds, buffer=buffer)
+        merged = Block(shape, self.dtype.merge(other.dtype, merger), index, holds=holds, buffer=buffer)
+        merged.width = self.width.joined(other.width)
+        return merged
 
     def type_text(self, facts: Facts) -> str:
         if self.is_pointer:

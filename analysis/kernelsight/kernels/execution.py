@@ -144,6 +144,8 @@ class Execution:
         self.accesses: list[Access] = []
         self.products: list[Product] = []
         self.tests: list[Test] = []
+        self.lengths: dict[Dim, tuple[Site, Facts, tuple[Assumption, ...]]] = {}
+        """The lengths of blocks that are not numbers, each with its first use and the path to that."""
         self.narrow: list[Narrow] = []
         self.scaled: list[tuple[int, Site]] = []
         """The factors by which blocks of int32 data, such as token ids, were multiplied."""

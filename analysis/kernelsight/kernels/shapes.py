@@ -131,6 +131,8 @@ def check_power_of_two(frame: Frame, length: Dim, user: str, node: ast.expr | No
     known = frame.facts.dim(length)
     factor = gcd(*known.terms.values()) if isinstance(known, Size) else known
     if factor > 0 and factor & (factor - 1) == 0:
+        if isinstance(known, Size):
+            execution_of(frame).lengths.setdefault(known, (frame.site, frame.facts, frame.run.enclosing))
         return
     if known == 0 and frame.run.subject is not None:
         raise Undecided  # An attribute that is 0 until another method has set the object up.

@@ -19,6 +19,7 @@ from kernelsight.kernels.shapes import broadcast, shown
 from kernelsight.kernels.triton import division
 from kernelsight.kernels.triton.versions import failing_where, release_of
 from kernelsight.kernels.types import absorbs, promoted, type_name, value_range
+from kernelsight.kernels.widths import after_operator
 from kernelsight.sizes import Dim, fresh, symbols_of
 from kernelsight.tensors.dtypes import BOOL, FLOAT32, INT32, DType
 
@@ -77,7 +78,9 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
     _check_operands(frame, operator, left, right)
     index = _index(frame, operator, left.index, right.index, shape)
     if operator in ("add", "sub") and (buffer := _buffer(operator, left, right)):
-        return Block(shape, _ADDRESS if buffer.is_pointer else DType(None), index, buffer=buffer)
+        moved = Block(shape, _ADDRESS if buffer.is_pointer else DType(None), index, buffer=buffer)
+        moved.width = after_operator(frame.site, operator, left, right)
+        return moved
     dtype = common_type(frame, left, right, operator in ("truediv", "mod"))
     _check_integers(frame, operator, left, right, dtype)
     if operator == "truediv" and dtype.category != "float":
@@ -103,6 +106,8 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
     elif dtype is INT32 and operator == "mul" and shape:
         factors = (side.index for side in (left, right))
         execution_of(frame).scaled += [(each, frame.site) for each in factors if type(each) is int]
+    if dtype.category != "float":
+        result.width = after_operator(frame.site, operator, left, right)
     result.was_constant = left.was_constant or right.was_constant
     return result
 

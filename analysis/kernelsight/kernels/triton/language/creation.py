@@ -12,6 +12,7 @@ from kernelsight.kernels.shapes import check_element_count, check_power_of_two, 
 from kernelsight.kernels.triton.language.registry import as_dtype, tl
 from kernelsight.kernels.triton.language.targets import check_supported
 from kernelsight.kernels.types import PointerType
+from kernelsight.kernels.widths import after_cast, begun
 from kernelsight.sizes import fresh
 from kernelsight.tensors.dtypes import BOOL, FLOAT32, INT32, DType
 
@@ -26,7 +27,9 @@ def _grid_axis(axis: Val) -> int | None:
 def program_id(frame: Frame, axis: Val) -> Block:
     known = _grid_axis(axis)
     execution_of(frame).axes_read.update(range(3) if known is None else [known])
-    return Block((), INT32, fresh(low=0) if known is None else execution_of(frame).program_ids[known].size)
+    block = Block((), INT32, fresh(low=0) if known is None else execution_of(frame).program_ids[known].size)
+    block.width = begun(frame.site, INT32)
+    return block
 
 
 @tl("num_programs")
@@ -104,6 +107,7 @@ def cast(
         result.padding, result.is_loaded = block.padding, block.is_loaded
     elif keeps_value and own.category in ("bool", "int", "uint"):
         result.padding = block.padding
+    result.width = after_cast(block.width, element)
     result.settles = block.settles
     return result
 

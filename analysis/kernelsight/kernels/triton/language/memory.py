@@ -19,6 +19,7 @@ from kernelsight.kernels.triton.language.targets import check_supported
 from kernelsight.kernels.triton.operators import by_release
 from kernelsight.kernels.triton.versions import require
 from kernelsight.kernels.types import BFLOAT16, type_name
+from kernelsight.kernels.widths import begun
 from kernelsight.sizes import fresh, product
 from kernelsight.tensors.dtypes import BOOL, DType
 
@@ -50,6 +51,7 @@ def record(
     dtype = by_release(frame, DType(None), BOOL) if element is BOOL else element
     result = Block(shape, dtype, fresh() if is_index else None)
     result.access = access
+    result.width = begun(frame.site, element, buffer)
     return result
 
 
