@@ -13,6 +13,7 @@ from kernelsight.interpreter.core.signals import Undecided
 from kernelsight.interpreter.core.unknowns import Opaque, name_size
 from kernelsight.interpreter.core.values import Repeat, Site, Val, Value
 from kernelsight.kernels.constants import may_be_block
+from kernelsight.kernels.dataflow import Step
 from kernelsight.kernels.lanes import LANES, MOST_AXES, rewritten
 from kernelsight.kernels.types import PointerType, float_type, integer_type, type_name
 from kernelsight.kernels.widths import PLAIN
@@ -72,6 +73,7 @@ class Block(Value):
         "settles",
         "shape",
         "source",
+        "step",
         "was_constant",
         "width",
     )
@@ -107,6 +109,8 @@ class Block(Value):
         """A Python number in an expression, which adapts to the type of the other operand."""
         self.source: Opaque | None = None
         """For an argument of unknown type, as it came in: it may yet be None, a tuple or a descriptor."""
+        self.step: Step | None = None
+        """The operation that made it."""
         self.was_constant: Site | None = None
         """The assignment that turned a compile-time number into this run-time one."""
         self.width = PLAIN
@@ -145,6 +149,7 @@ class Block(Value):
             None if self.holds is None else rewritten(self.holds, lambda size: substitute(size, moves)),
         )
         moved.access = self.access
+        moved.step = Step("rearranged", (self, tuple(axes)), result=moved)
         if self.padding:
             tests = {
                 rewritten(test, lambda size: substitute(size, moves)): v for test, v in self.padding.items()
@@ -190,6 +195,7 @@ class Block(Value):
         holds = self.holds if self.holds == other.holds else None
         merged = Block(shape, self.dtype.merge(other.dtype, merger), index, holds=holds, buffer=buffer)
         merged.width = self.width.joined(other.width)
+        merged.step = Step("merge", (self, other), result=merged)
         return merged
 
     def type_text(self, facts: Facts) -> str:

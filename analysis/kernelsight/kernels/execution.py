@@ -11,6 +11,7 @@ from kernelsight.interpreter.core.journal import Cells
 from kernelsight.interpreter.core.signals import Undecided
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.kernels.block import Block, Buffer, Dims
+from kernelsight.kernels.dataflow import Source, Step, written_site
 from kernelsight.kernels.lanes import LANES
 from kernelsight.kernels.types import type_name
 from kernelsight.results import Related
@@ -150,6 +151,7 @@ class Execution:
         self.scaled: list[tuple[int, Site]] = []
         """The factors by which blocks of int32 data, such as token ids, were multiplied."""
         self.reductions: list[Reduction] = []
+        self.steps: list[Step] = []
         self.presumed_float32 = False
         """True once data of unknown type was taken to give float32, as all but float64 and int8 do."""
         self.splitting: Frame | None = None
@@ -236,6 +238,19 @@ def count_arithmetic(frame: Frame, name: str, block: Block) -> None:
             frame.uncosted(name, "triton")
         else:
             frame.work(name, "triton", other_flops=product(block.shape), detail=execution.place)
+
+
+def note_step(frame: Frame, step: Step) -> None:
+    """Add an operation on data to the graph of a launch. Arithmetic on indices is left out."""
+    execution, result = execution_of(frame), step.result
+    if not execution.launched or frame.run.is_discarding:
+        return
+    if type(result) is Block:
+        if result.step or result.buffer or (result.index is not None and step.name != "load"):
+            return
+        result.step = step
+    step.source = Source(written_site(frame), execution.place, frame.facts, frame.run.enclosing)
+    execution.steps.append(step)
 
 
 def argument_node(frame: Frame, position: int, keyword: str = "") -> ast.expr | None:

@@ -26,7 +26,7 @@ def _as_in_language(helper: str, function: str) -> None:
     def rule(frame: Frame, *operands: Val) -> Val:
         return LIBRARY.rules[f"triton.language.{function}"](frame, Arguments(list(operands), {}))
 
-    LIBRARY.rules[HELPERS + helper] = in_kernel(rule)
+    LIBRARY.rules[HELPERS + helper] = in_kernel(helper, rule)
 
 
 # These differ from the language's own only in passing NaN on.

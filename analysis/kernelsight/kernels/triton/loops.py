@@ -21,6 +21,7 @@ from kernelsight.interpreter.syntax.names import assign
 from kernelsight.kernels.block import Block, as_block
 from kernelsight.kernels.block_pointers import Window
 from kernelsight.kernels.constants import map_options
+from kernelsight.kernels.dataflow import Step
 from kernelsight.kernels.execution import Loop, execution_of
 from kernelsight.kernels.lanes import LANE_SET, slack_of
 from kernelsight.kernels.triton.branches import run_time_test, types_differ
@@ -158,6 +159,7 @@ def _repeat(
         name: [fresh() for _ in range(len(_indices(value)) or 1)] for name, value in entering.items()
     }
     execution_of(frame).carried.update(*(symbols_of(each) for own in shifts.values() for each in own))
+    steps: dict[str, Step] = {}
     for name, value in before.items():
         if type(value) is Choice and _indices(entering[name]):
             frame.write(scope, name, map_options(value, partial(_shifted_if_alike, shifts=shifts[name])))
@@ -165,6 +167,7 @@ def _repeat(
             frame.write(scope, name, carried := _shifted(entering[name], shifts[name]))
             if type(carried) is Block:
                 carried.is_carried = True
+                carried.step = steps[name] = Step("carried", (entering[name],), result=carried)
     outer = execution.loops, execution.in_loop
     site = Site(frame.module, node.iter if isinstance(node, ast.For) else node.test)
     execution.loops = (*execution.loops, Loop(counter, trips, site, start, stages))
@@ -180,6 +183,8 @@ def _repeat(
     target = {part.id for part in parts if isinstance(part, ast.Name)}
     for name in names:
         old, new = entering.get(name, UNBOUND), frame.force(scope.get(name, UNBOUND))
+        if name in steps:
+            steps[name].operands += (new,)
         if name not in before or type(old) is Undefined:
             frame.write(scope, name, Undefined("inside a loop", site) if strict else _afterwards(scope, name))
         elif strict and name not in target and types_differ(frame, old, new):
@@ -218,7 +223,9 @@ def _carried(frame: Frame, before: Val, new: Val, shifts: list[Dim], loop: Loop)
     if type(old) is Window:
         return old.moved([fresh() for _ in starts])
     merged = Merger(frame.facts, frame.facts).value(old, new)
-    return merged.having(merged.shape, fresh() if merged.shape == () and None not in starts else None)
+    after = merged.having(merged.shape, fresh() if merged.shape == () and None not in starts else None)
+    after.step = Step("merge", (old, new), result=after)
+    return after
 
 
 def _report_change(frame: Frame, node: ast.For | ast.While, name: str, old: Block, new: Block) -> None:

@@ -11,8 +11,9 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.syntax.arithmetic import COMPARISONS, SIZE_OPERATORS
 from kernelsight.kernels.block import Block, Buffer, Dims, argument_block, as_block
+from kernelsight.kernels.dataflow import Step
 from kernelsight.kernels.defaults import none_given
-from kernelsight.kernels.execution import Narrow, Reduction, Test, count_arithmetic, execution_of
+from kernelsight.kernels.execution import Narrow, Reduction, Test, count_arithmetic, execution_of, note_step
 from kernelsight.kernels.lanes import LANES, compared
 from kernelsight.kernels.padding import after_binary, after_comparison, after_unary
 from kernelsight.kernels.shapes import broadcast, shown
@@ -70,6 +71,7 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
                 tested.padding = after_comparison(operator, left.padding, right_value, False)
             elif right.padding:
                 tested.padding = after_comparison(operator, right.padding, left_value, True)
+            note_step(frame, Step(operator, (left_value, right_value), result=tested))
             return tested
         holds = compared(operator, left.index, right.index)
         if shape:
@@ -109,6 +111,7 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
     if dtype.category != "float":
         result.width = after_operator(frame.site, operator, left, right)
     result.was_constant = left.was_constant or right.was_constant
+    note_step(frame, Step(operator, (left_value, right_value), result=result))
     return result
 
 
@@ -192,6 +195,7 @@ def apply_unary(frame: Frame, operator: str, block: Block) -> Block:
     if operator == "neg":
         negated = Block(block.shape, block.dtype, None if block.index is None else -block.index)
         negated.padding = after_unary("neg", block.padding)
+        note_step(frame, Step("neg", (block,), result=negated))
         return negated
     if operator == "not":
         return Block(block.shape, BOOL, holds=negate(block.mask) if block.dtype is BOOL else None)

@@ -220,5 +220,5 @@ def libdevice(frame: Frame, name: str) -> Val:
             result = Block(_shape_of(frame, blocks), DType(None))
             return _counted(frame, function, result, blocks[0] if len(blocks) == 1 else None)
 
-        LIBRARY.rules[name] = in_kernel(rule)
+        LIBRARY.rules[name] = in_kernel(function, rule)
     return LIBRARY.external(name)

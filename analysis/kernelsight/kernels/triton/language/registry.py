@@ -8,7 +8,8 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY, Action, External, Operation
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Arguments, Val
-from kernelsight.kernels.execution import execution_of
+from kernelsight.kernels.dataflow import Step
+from kernelsight.kernels.execution import execution_of, note_step
 from kernelsight.tensors.dtypes import DType
 
 _PYTHON_TYPES = ("builtins.float", "builtins.int")
@@ -20,12 +21,19 @@ LIBRARY.alias(
 )
 
 
-def in_kernel(action: Callable[..., Val]) -> Callable[[Frame, Arguments], Val]:
+def in_kernel(name: str, action: Callable[..., Val]) -> Callable[[Frame, Arguments], Val]:
     operation = Operation(action)
 
     def rule(frame: Frame, arguments: Arguments) -> Val:
-        execution_of(frame)
-        return operation(frame, arguments)
+        execution, node = execution_of(frame), frame.node
+        result = operation(frame, arguments)
+        if execution.launched:
+            frame.node = node
+            keywords = {keyword: frame.force(value) for keyword, value in arguments.keywords.items()}
+            note_step(
+                frame, Step(name, tuple(map(frame.force, arguments.positional)), keywords, result=result)
+            )
+        return result
 
     return rule
 
@@ -34,7 +42,8 @@ def tl(*names: str) -> Callable[[Action], Action]:
     """The rule is also the method of that name on a block."""
 
     def register(action: Action) -> Action:
-        LIBRARY.rules.update(dict.fromkeys((f"triton.language.{name}" for name in names), in_kernel(action)))
+        rule = in_kernel(names[0].rpartition(".")[2], action)
+        LIBRARY.rules.update(dict.fromkeys((f"triton.language.{name}" for name in names), rule))
         return action
 
     return register
