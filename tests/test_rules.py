@@ -45,6 +45,8 @@ def test_the_example_fails_with_the_real_library_and_its_repair_passes(tmp_path,
         run = run_main
     elif rule.name == "shared-memory-overflow":
         run = out_of_resources
+    elif rule.name == "recompilation":
+        run = lambda path: len(compile_main(path).variants) > 1 or None  # noqa: E731
     elif "assert" in rule.bad.partition("def main")[2]:
         # The fault is silent, so the example checks its own result, and its kernel has to run.
         run = interpret_main

@@ -36,6 +36,8 @@ class Verdict(NamedTuple):
     types: dict[str, BlockType]
     """The last run-time value that each name was given in a kernel of the file."""
     grids: list[tuple[int, ...]]
+    variants: set[str]
+    """The keys under which Triton keeps what it has compiled."""
 
 
 def _benchmark(call, **_):
@@ -64,6 +66,7 @@ def _front_end_only(path, verdict):
 
     def compile_to_ir(function, key, signature, device, constexprs, options, attrs, warmup):
         _, _, target, backend, _ = function.device_caches[device]
+        verdict.variants.add(key)
         context = ir.context()
         ir.load_dialects(context)
         backend.load_dialects(context)
@@ -108,7 +111,7 @@ def _importing_from(folder):
 
 def compile_main(path: Path) -> Verdict:
     """What Triton makes of the launches in `main()`."""
-    verdict = Verdict(None, {}, [])
+    verdict = Verdict(None, {}, [], set())
     with _front_end_only(path, verdict), _importing_from(path.parent):
         try:
             runpy.run_path(str(path))["main"]()

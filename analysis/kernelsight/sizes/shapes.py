@@ -24,6 +24,12 @@ class RankSymbol(Symbol):
         self.rest = rest
 
 
+class ElementsSymbol(Symbol):
+    """The product of the dimensions of a `Rest`."""
+
+    __slots__ = ()
+
+
 class Rest(Gap):
     """Any number of dimensions. A path that learns more replaces it through its `Facts`.
 
@@ -40,7 +46,7 @@ class Rest(Gap):
         self.front = front
         self.back = back
         self.count = RankSymbol(self).size
-        self.numel = fresh(self._numel_name(), kind, low=1)
+        self.numel = ElementsSymbol(self._numel_name(), kind, low=1).size
         self._first: tuple[Size, Rest] | None = None
         self._last: tuple[Rest, Size] | None = None
 

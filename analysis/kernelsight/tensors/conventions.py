@@ -5,6 +5,7 @@ import re
 from kernelsight.source.module import Module
 
 _CONFIG = re.compile(r"\w*(config|cfg)|args|params|hparams")
+_SEQUENCE = re.compile(r"T|(?i:\w*(seq_?len(gth)?|tokens)(_[qkv]+)?|(q|k|kv)_len)")
 BENCHMARK_CLASS = "Model"
 BENCHMARK_FUNCTIONS = ("get_init_inputs", "get_inputs")
 
@@ -30,3 +31,8 @@ def is_device_name(name: str | None) -> bool:
 
 def is_dtype_name(name: str | None) -> bool:
     return "type" in (name or "")
+
+
+def is_sequence_name(name: str | None) -> bool:
+    """Whether a middle axis counts positions. Nothing but its name tells it from an axis of heads."""
+    return _SEQUENCE.fullmatch(name or "") is not None

@@ -5,7 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from kernelsight.interpreter.core.frame import Frame
-from kernelsight.kernels.checks import bounds, coverage, layout, overflow, padded, retuning, stuck, unwritten
+from kernelsight.kernels.checks import (
+    bounds,
+    coverage,
+    layout,
+    overflow,
+    padded,
+    races,
+    recompiling,
+    retuning,
+    stuck,
+    unwritten,
+)
 from kernelsight.kernels.checks.survey import Survey
 
 if TYPE_CHECKING:
@@ -15,6 +26,8 @@ if TYPE_CHECKING:
 def find_silent_faults(frame: Frame, launch: Launch) -> None:
     survey = Survey(frame, launch)
     retuning.check(survey)
+    recompiling.check(survey)
+    races.check(survey)
     padded.check(survey)
     overflow.check(survey)
     # Each of these can bring on the later ones, and the cause is the better report.
