@@ -4,8 +4,9 @@ RULE = define(
     __name__,
     "A constexpr or a tuning key follows the number of tokens.",
     """Triton compiles a kernel for each value of a constexpr, and times every config for each value of a key.
-    A count of rows, elements or positions changes from step to step, so that cost keeps coming back. Widths of
-    the model and rounded sizes are fine. Tuning keys and a plain batch size are reported only by an audit.""",
+    A count of rows, elements or positions changes from step to step, so that cost keeps coming back. Widths
+    of the model and rounded sizes are fine. Tuning keys and a plain batch size are reported only by an
+    audit.""",
     "Pass it at run time, without `tl.constexpr`.",
     """
   import torch
