@@ -128,11 +128,6 @@ class Tensor(Value):
         copy.is_parameter, copy.storage.requires_grad = self.is_parameter, self.storage.requires_grad
         return copy
 
-    def forgetting_layout(self) -> Val:
-        if self.contiguous:
-            return self
-        return Tensor(self.shape, self.dtype, contiguous=None, storage=self.storage, name=self.name)
-
     def truth(self, frame: Frame) -> None:
         return None
 

@@ -64,6 +64,10 @@ class Domain:
         """The result of any call, in place of making it."""
         return NotImplemented
 
+    def behind_decorators(self, frame: Frame, function: Function, values: dict[str, Val]) -> dict[str, Val]:
+        """What a body is given, where the wrappers around it are passed over and not followed."""
+        return values
+
     def construct(self, frame: Frame, cls: Class) -> Val:
         """What calling a class gives, in place of an instance of it."""
         return NotImplemented
@@ -111,6 +115,7 @@ class Hooks:
         self.on_tuple_misuse = defined(each.on_tuple_misuse for each in domains)
         self.on_mutation = defined(each.on_mutation for each in domains)
         self.call = defined(each.call for each in domains)
+        self.behind_decorators = defined(each.behind_decorators for each in domains)
         self.construct = defined(each.construct for each in domains)
         self.call_by_name = defined(each.call_by_name for each in domains)
         self.named = defined(each.named for each in domains)

@@ -65,6 +65,9 @@ def invoke(
     run.patience -= 0.5
     if run.patience < 0:
         raise OutOfPatience
+    if function.hidden:
+        for decorate in run.hooks.behind_decorators:
+            values = decorate(caller, function, values)
     for observe in run.hooks.on_entry:
         observe(caller, function, values)
     scope = Scope(run.journal, function.closure)

@@ -128,10 +128,6 @@ class Value:
         """A deep copy of a value that holds data."""
         return self
 
-    def forgetting_layout(self) -> Val:
-        """This value after passing through a decorator that we cannot see into."""
-        return self
-
     def describe(self, facts: Facts) -> str | None:
         """A short label for hints and hovers, such as `float32[B, T]`."""
         return None

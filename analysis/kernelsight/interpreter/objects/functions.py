@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from copy import copy
+from dataclasses import dataclass
 
 from kernelsight.interpreter.core.bookkeeping import (
     call_impatiently,
@@ -29,6 +30,17 @@ from kernelsight.source.queries import Reads, charge
 MOST_WRAPPER_LINES = 12
 
 
+@dataclass(slots=True)
+class Wrapping:
+    """One decorator that replaced a function."""
+
+    inner: Function
+    wrapper: Function | None
+    """None if it cannot be read."""
+    probed: tuple[object, Reads] | None = None
+    """What a domain learned by calling the wrapper."""
+
+
 class Function(Value):
     __slots__ = (
         "_default_reads",
@@ -46,6 +58,7 @@ class Function(Value):
         "owner",
         "signature",
         "wrapper",
+        "wrappings",
     )
 
     def __init__(self, frame: Frame, node: FunctionNode) -> None:
@@ -63,6 +76,8 @@ class Function(Value):
         self.attributes = Cells(frame.run.journal)
         self.wrapper: Val = None
         """What a decorator replaced it with."""
+        self.wrappings: tuple[Wrapping, ...] = ()
+        """Innermost first."""
         self.hidden = False
         """True behind a decorator that may change its arguments."""
         self.manager: Value | None = None
@@ -115,9 +130,6 @@ class Function(Value):
             return call(frame, self.wrapper, arguments)
         if self.hidden and _dispatches_by_type(self.node):
             return unknown_call(frame, self.name, None, arguments)
-        if self.hidden:
-            keywords = {name: _behind_wrapper(value) for name, value in arguments.keywords.items()}
-            arguments = Arguments([*map(_behind_wrapper, arguments.positional)], keywords, arguments.open)
         values = self.bind(frame, arguments)
         if values is None or not can_enter(frame, self, values):
             return unknown_call(frame, self.name, None, arguments)
@@ -183,6 +195,7 @@ class Function(Value):
             return self
         outer = copy(self)
         outer.hidden = True
+        outer.wrappings = (*self.wrappings, Wrapping(self, result if isinstance(result, Function) else None))
         is_object = isinstance(result, Value) and not isinstance(result, Opaque)
         followed = is_object if frame.run.policy.follows_wrappers else isinstance(result, Function)
         outer.wrapper = result if followed else None
@@ -201,10 +214,6 @@ def _dispatches_by_type(node: FunctionNode) -> bool:
     """Behind `functools.singledispatch`, the body is only the fallback."""
     names = (getattr(each, "attr", getattr(each, "id", "")) for each in getattr(node, "decorator_list", ()))
     return any(name.startswith("singledispatch") for name in names)
-
-
-def _behind_wrapper(value: Val) -> Val:
-    return value.forgetting_layout() if isinstance(value, Value) else value
 
 
 def _yields(node: ast.AST) -> bool:

@@ -1,0 +1,35 @@
+"""`inspect.signature`, by which a decorator tells the arguments of a call apart."""
+
+from __future__ import annotations
+
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.signals import Undecided
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Val, Value
+from kernelsight.interpreter.objects.containers import Dict
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.interpreter.objects.signatures import Signature
+
+
+class InspectedSignature(Value):
+    __slots__ = ("signature",)
+
+    def __init__(self, signature: Signature) -> None:
+        self.signature = signature
+
+    def attribute(self, frame: Frame, name: str) -> Val:
+        if name != "parameters":
+            return NotImplemented
+        own = self.signature
+        keywords = list(own.parameters)[len(own.positional) :]
+        names = filter(None, (*own.positional, own.star, *keywords, own.double_star))
+        return Dict(frame, [(each, Opaque()) for each in names])
+
+
+@LIBRARY.function("inspect.signature")
+def signature_of(frame: Frame, callable: Val) -> InspectedSignature:
+    # A wrapper may stand in for what it wraps, through `functools.wraps`.
+    if not isinstance(callable, Function) or (callable.closure is not None and callable.signature.star):
+        raise Undecided
+    return InspectedSignature(callable.signature)
