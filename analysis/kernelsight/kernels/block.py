@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from kernelsight.interpreter.core.choices import Merger
 from kernelsight.interpreter.core.conditions import Condition, Truth, unknown_truth
@@ -18,6 +18,7 @@ from kernelsight.kernels.lanes import LANES, MOST_AXES, rewritten
 from kernelsight.kernels.types import PointerType, float_type, integer_type, type_name
 from kernelsight.kernels.widths import PLAIN
 from kernelsight.sizes import Atom, Dim, Facts, Size, fresh, show_shape, substitute
+from kernelsight.sizes.contents import Contents
 from kernelsight.sizes.polynomial import from_terms
 from kernelsight.tensors.dtypes import BOOL, INT32, DType
 from kernelsight.tensors.tensor import Tensor
@@ -35,7 +36,7 @@ _NO_PADDING: Padding = {}
 class Buffer:
     """The memory behind a pointer. A pointer's index is `address` plus an offset in elements."""
 
-    __slots__ = ("address", "element", "is_pointer", "name", "tensor")
+    __slots__ = ("address", "contents", "element", "is_pointer", "name", "tensor")
 
     def __init__(
         self,
@@ -50,6 +51,16 @@ class Buffer:
         self.is_pointer = address is None
         """False for an argument that may as well be a number, in which case `address` is that number."""
         self.address: Dim = fresh(name) if address is None else address
+        self.contents = Contents(name)
+        """What it holds at the launch, if that is integers."""
+
+
+class Coordinate(NamedTuple):
+    """Where an access is along one axis of its buffer."""
+
+    position: Dim
+    length: Dim
+    stride: Dim
 
 
 class BlockDialect(Dialect):

@@ -10,7 +10,7 @@ from kernelsight.interpreter.core.conditions import Truth, all_of, unknown_truth
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.values import Val, Value
-from kernelsight.kernels.block import Block, Buffer, Dims
+from kernelsight.kernels.block import Block, Buffer, Coordinate, Dims
 from kernelsight.kernels.lanes import LANES, MOST_AXES, compared
 from kernelsight.kernels.types import PointerType, type_name
 from kernelsight.sizes import Dim, Facts, fresh, show_shape
@@ -46,6 +46,11 @@ class Window(Value):
         lanes = reversed(LANES[: len(self.block_shape)])
         parts = zip(self.offsets, lanes, self.block_shape, strict=True)
         return [offset if length == 1 else offset + lane.size for offset, lane, length in parts]
+
+    def coordinates(self) -> tuple[Coordinate, ...]:
+        if len(self.block_shape) > MOST_AXES:
+            return ()
+        return tuple(map(Coordinate, self._positions(), self.extents, self.strides))
 
     def pointers(self) -> Block:
         index = self.base.index if len(self.block_shape) <= MOST_AXES else None

@@ -10,7 +10,7 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.journal import Cells
 from kernelsight.interpreter.core.signals import Undecided
 from kernelsight.interpreter.core.values import Site, Val
-from kernelsight.kernels.block import Block, Buffer, Dims
+from kernelsight.kernels.block import Block, Buffer, Coordinate, Dims
 from kernelsight.kernels.dataflow import Source, Step, written_site
 from kernelsight.kernels.lanes import LANES
 from kernelsight.kernels.types import type_name
@@ -70,6 +70,8 @@ class Access(NamedTuple):
     """Twice is the same as once: an atomic such as `max`, or a store that only clamps what was loaded."""
     pointers: Block | None = None
     """Where the offsets come from the data, only this shows that two accesses are to one place."""
+    window: tuple[Coordinate, ...] = ()
+    """The axes that its block pointer or descriptor declares."""
 
     @property
     def is_reached(self) -> bool:

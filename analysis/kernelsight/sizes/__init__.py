@@ -11,6 +11,7 @@ from kernelsight.sizes.arithmetic import (
     power,
     product,
     rewrite,
+    select,
     substitute,
 )
 from kernelsight.sizes.assumptions import (
@@ -81,6 +82,7 @@ __all__ = [
     "pretty",
     "product",
     "rewrite",
+    "select",
     "show_shape",
     "substitute",
     "symbols_of",

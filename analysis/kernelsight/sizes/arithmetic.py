@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from math import gcd
 
 from kernelsight.sizes.bounds import bounds
+from kernelsight.sizes.contents import element
 from kernelsight.sizes.polynomial import (
     MOST_DEGREE,
     Apply,
@@ -28,7 +29,7 @@ def product(sizes: Iterable[Dim]) -> Dim:
     return total
 
 
-def _split(dividend: Dim, divisor: Dim) -> tuple[Dim, Dim]:
+def divided(dividend: Dim, divisor: Dim) -> tuple[Dim, Dim]:
     """`whole` and `rest` such that dividend == whole * divisor + rest."""
     divisor_terms = terms_of(divisor)
     leading = max(divisor_terms, key=lambda term: (len(term), [atom.serial for atom in term]))
@@ -50,7 +51,7 @@ def exact_quotient(dividend: Dim, divisor: Dim) -> Dim | None:
         return None
     if isinstance(dividend, int) and isinstance(divisor, int):
         return None if dividend % divisor else dividend // divisor
-    whole, rest = _split(dividend, divisor)
+    whole, rest = divided(dividend, divisor)
     return whole if rest == 0 else None
 
 
@@ -64,7 +65,7 @@ def _cancel(dividend: Dim, divisor: Dim) -> tuple[Dim, Dim]:
             common = common * atom.size
     if common == 1:
         return dividend, divisor
-    return _split(dividend, common)[0], _split(divisor, common)[0]
+    return divided(dividend, common)[0], divided(divisor, common)[0]
 
 
 def _is_below(size: Dim, limit: Dim) -> bool:
@@ -81,7 +82,7 @@ def floordiv(dividend: Dim, divisor: Dim) -> Dim:
             return floordiv(-dividend, -divisor)
     elif len(terms_of(lowered := dividend - divisor + 1)) < len(terms_of(dividend)):
         return cdiv(lowered, divisor)
-    whole, rest = _split(dividend, divisor)
+    whole, rest = divided(dividend, divisor)
     if rest == 0 or _is_below(rest, divisor):
         return whole
     rest, divisor = _cancel(rest, divisor)
@@ -111,7 +112,7 @@ def cdiv(dividend: Dim, divisor: Dim) -> Dim:
             if divisor > 0
             else floordiv(dividend + (divisor + 1), divisor)
         )
-    whole, rest = _split(dividend, divisor)
+    whole, rest = divided(dividend, divisor)
     if rest == 0:
         return whole
     cover = divisor.atom
@@ -124,7 +125,7 @@ def cdiv(dividend: Dim, divisor: Dim) -> Dim:
 def mod(dividend: Dim, divisor: Dim) -> Dim:
     if divisor == 0:
         return fresh()
-    rest = dividend if isinstance(dividend, int) else _split(dividend, divisor)[1]
+    rest = dividend if isinstance(dividend, int) else divided(dividend, divisor)[1]
     if isinstance(rest, int) and isinstance(divisor, int):
         return rest % divisor
     return rest if rest == 0 or _is_below(rest, divisor) else apply("mod", rest, divisor)
@@ -145,6 +146,14 @@ def minimum(left: Dim, right: Dim) -> Dim:
 def maximum(left: Dim, right: Dim) -> Dim:
     low, high = bounds(left - right)
     return left if low >= 0 else right if high <= 0 else apply("max", *_ordered(left, right))
+
+
+def select(slack: Dim, then: Dim, otherwise: Dim) -> Dim:
+    """`then` where `slack` is not negative, and `otherwise` elsewhere."""
+    low, high = bounds(slack)
+    if low >= 0 or then == otherwise:
+        return then
+    return otherwise if high < 0 else apply("select", slack, then, otherwise)
 
 
 def next_power_of_2(size: Dim) -> Dim:
@@ -178,6 +187,8 @@ FUNCTIONS: dict[str, Callable[..., Dim]] = {
     "max": maximum,
     "next_power_of_2": next_power_of_2,
     "pow": power,
+    "select": select,
+    "element": element,
 }
 
 

@@ -70,11 +70,16 @@ def _of_atom(atom: Atom, positive: bool) -> Interval:
 
 
 def _of_application(atom: Apply, positive: bool) -> Interval:
+    if atom.function == "element":
+        return bounds(atom.arguments[0])
     low, high = bounds(atom.arguments[0], positive)
     if atom.function == "next_power_of_2":
         return max(low, 1), max(2 * high, 1)
     other_low, other_high = bounds(atom.arguments[1], positive)
     match atom.function:
+        case "select":
+            low, high = bounds(atom.arguments[2], positive)
+            return min(low, other_low), max(high, other_high)
         case "min":
             return min(low, other_low), min(high, other_high)
         case "max":

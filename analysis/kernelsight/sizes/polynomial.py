@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import count
 from operator import attrgetter
@@ -231,3 +232,12 @@ def cofactor(term: Monomial, factors: Monomial) -> Monomial | None:
             return None
         left.remove(factor)
     return tuple(left)
+
+
+def applications_in(size: Dim) -> Iterator[Apply]:
+    for term in terms_of(size):
+        for atom in term:
+            if isinstance(atom, Apply):
+                yield atom
+                for argument in atom.arguments:
+                    yield from applications_in(argument)

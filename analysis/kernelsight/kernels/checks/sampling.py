@@ -6,49 +6,11 @@ from collections.abc import Iterator, Mapping
 
 from kernelsight.interpreter.core.conditions import Truth
 from kernelsight.kernels.checks.walks import limits_in
+from kernelsight.kernels.indexing.evaluation import Point, holds_at, value_at
 from kernelsight.kernels.lanes import LANE_SET, sizes_in
-from kernelsight.sizes import Apply, Atom, Dim, symbols_of
-from kernelsight.sizes.arithmetic import FUNCTIONS
+from kernelsight.sizes import Atom, Dim, symbols_of
 
-Point = dict[Atom, int]
 MOST_INDICES = 8
-
-
-def value_at(size: Dim, point: Point) -> int | None:
-    """None if `size` has a symbol that `point` lacks."""
-    if isinstance(size, int):
-        return size
-    total = 0
-    for term, coefficient in size.terms.items():
-        for atom in term:
-            factor = _atom_at(atom, point)
-            if factor is None:
-                return None
-            coefficient *= factor
-        total += coefficient
-    return total
-
-
-def _atom_at(atom: Atom, point: Point) -> int | None:
-    if not isinstance(atom, Apply):
-        return point.get(atom)
-    arguments = [value_at(argument, point) for argument in atom.arguments]
-    result = None if None in arguments else FUNCTIONS[atom.function](*arguments)
-    return result if isinstance(result, int) else None
-
-
-def holds_at(truth: Truth, point: Point) -> bool | None:
-    if isinstance(truth, bool):
-        return truth
-    answer: bool | None = None
-    match truth.key:
-        case ("all", left, right):
-            answers = holds_at(left, point), holds_at(right, point)
-            answer = False if False in answers else None if None in answers else True
-        case (("zero" | "nonnegative") as kind, size):
-            value = value_at(size, point)
-            answer = None if value is None else value == 0 if kind == "zero" else value >= 0
-    return None if answer is None else answer == truth.holds
 
 
 def corners(size: Dim, where: Truth, ranges: Mapping[Atom, Dim]) -> Iterator[tuple[int, Point]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from math import prod
 
-from kernelsight.kernels.checks.sampling import Point, holds_at, value_at
+from kernelsight.kernels.indexing.evaluation import Point, holds_at, value_at
 from kernelsight.kernels.indexing.space import Space, slope, symbols_in
 from kernelsight.kernels.lanes import slack_of
 from kernelsight.sizes import Symbol, substitute, symbols_of

@@ -11,6 +11,7 @@ from kernelsight.kernels.indexing.reindexing import simplified
 from kernelsight.kernels.indexing.space import Space, least, slope, symbols_in
 from kernelsight.kernels.lanes import compared, slack_of
 from kernelsight.sizes import Dim, bounds, floordiv, maximum, product, substitute, symbols_of
+from kernelsight.sizes.polynomial import from_terms, terms_of
 
 
 class Count(NamedTuple):
@@ -25,22 +26,26 @@ def count(space: Space) -> Count:
     space = space.changed(lambda size: substitute(size, dict(single.items())))
     if False in space.tests:
         return Count(0)
-    counts = [_connected(part) for part in _independent(simplified(space))]
+    counts = [_connected(part) for part in independent(simplified(space))]
     if Count(0) in counts:
         return Count(0)
     return Count(product(each.points for each in counts), all(each.exact for each in counts))
 
 
-def _independent(space: Space) -> Iterator[Space]:
+def independent(space: Space) -> Iterator[Space]:
+    """The groups of indices that no range, test or term of the offset links, each with its terms."""
     indices = set(space.ranges)
     links = [{index, *symbols_of(length)} & indices for index, length in space.ranges.items()]
+    terms = [from_terms({term: factor}) for term, factor in terms_of(space.offset).items()]
+    links += [indices & symbols_of(term) for term in terms]
     groups = links[:0]
     for link in links + [symbols_in(test) & indices for test in space.tests]:
         joined = link.union(*(group for group in groups if group & link))
         groups = [group for group in groups if not group & link] + [joined] * bool(joined)
     for group in groups:
         ranges = {index: length for index, length in space.ranges.items() if index in group}
-        yield Space(ranges, tuple(test for test in space.tests if symbols_in(test) & group))
+        tests = tuple(test for test in space.tests if symbols_in(test) & group)
+        yield Space(ranges, tests, sum(term for term in terms if symbols_of(term) & group))
     for test in space.tests:
         if symbols_in(test).isdisjoint(indices):
             yield Space({}, (test,))

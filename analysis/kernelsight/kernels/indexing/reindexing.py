@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from kernelsight.kernels.indexing.space import Space, applications_in, new_index
+from kernelsight.kernels.indexing.space import Space, new_index
 from kernelsight.sizes import (
     Atom,
     Dim,
@@ -17,6 +17,7 @@ from kernelsight.sizes import (
     substitute,
     symbols_of,
 )
+from kernelsight.sizes.polynomial import applications_in
 
 MOST_CHANGES = 16
 

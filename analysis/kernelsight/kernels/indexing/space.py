@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import Truth
-from kernelsight.kernels.lanes import conjuncts, rewritten, sizes_in
-from kernelsight.sizes import Apply, Dim, Kind, Symbol, bounds, minimum, substitute, symbols_of
+from kernelsight.kernels.block import Buffer
+from kernelsight.kernels.indexing.evaluation import Point, value_at
+from kernelsight.kernels.indexing.search import NO, UNKNOWN, Answer, Search
+from kernelsight.kernels.lanes import compared, conjuncts, rewritten, sizes_in
+from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol, bounds, minimum, substitute, symbols_of
+from kernelsight.sizes.contents import Contents
 from kernelsight.sizes.estimates import without_padding
-from kernelsight.sizes.polynomial import terms_of
+from kernelsight.sizes.polynomial import applications_in, terms_of
+
+
+class Extreme(NamedTuple):
+    value: int
+    point: Point
 
 
 class Space(NamedTuple):
@@ -23,6 +32,40 @@ class Space(NamedTuple):
         tests = (part for test in self.tests for part in conjuncts(rewritten(test, change)))
         ranges = {index: change(count) for index, count in self.ranges.items()}
         return Space(ranges, tuple(dict.fromkeys(tests)), change(self.offset))
+
+    def where(self, *conditions: Truth) -> Space:
+        parts = (part for condition in conditions for part in conjuncts(condition))
+        return self._replace(tests=tuple(dict.fromkeys((*self.tests, *parts))))
+
+    def at(
+        self, sample: Mapping[Symbol, int], contents: Mapping[Buffer, Sequence[int]] | None = None
+    ) -> Space:
+        return self.changed(reading(sample, contents))
+
+    def find(self, *conditions: Truth) -> Answer:
+        """A point that passes the tests and `conditions`. With open sizes, only "no" can be shown."""
+        space = self.where(*conditions)
+        return Search().find(space.ranges, space.tests)
+
+    def leaves(self, length: Dim, position: Dim | None = None) -> Answer:
+        """A point at which `position`, or else the offset, is outside `range(length)`."""
+        position = self.offset if position is None else position
+        past = self.find(compared("ge", position, length))
+        if past.found:
+            return past
+        before = self.find(compared("lt", position, 0))
+        return before if before.found else NO if past == before == NO else UNKNOWN
+
+    def highest(self, size: Dim | None = None) -> Extreme | None:
+        """The greatest value of `size`, or else of the offset. None if unknown, or if there is no point."""
+        size = self.offset if size is None else size
+        point = Search().highest(self.ranges, self.tests, size)
+        value = None if point is None else value_at(size, point)
+        return None if point is None or value is None else Extreme(value, point)
+
+    def lowest(self, size: Dim | None = None) -> Extreme | None:
+        extreme = self.highest(-(self.offset if size is None else size))
+        return extreme and Extreme(-extreme.value, extreme.point)
 
     def sizes(self) -> Iterator[Dim]:
         yield from self.ranges.values()
@@ -52,6 +95,16 @@ class Space(NamedTuple):
         return size
 
 
+def reading(
+    sample: Mapping[Symbol, int], contents: Mapping[Buffer, Sequence[int]] | None = None
+) -> Callable[[Dim], Dim]:
+    """Puts in the values of host sizes, and the elements of index tensors in the order of memory."""
+    values: dict[Atom, Dim] = dict(sample.items())
+    for buffer, held in (contents or {}).items():
+        values[buffer.contents] = Contents(buffer.name, held).size
+    return lambda size: substitute(size, values)
+
+
 def _at_largest(size: Dim, index: Symbol, count: Dim) -> Dim:
     for atom in applications_in(size):
         if atom.function == "mod" and index in atom.symbols and index not in symbols_of(atom.arguments[1]):
@@ -70,15 +123,6 @@ def _falls(size: Dim, index: Symbol) -> bool:
                 inner = atom.arguments if isinstance(atom, Apply) else ()
                 return (coefficient < 0) != any(_falls(argument, index) for argument in inner)
     return False
-
-
-def applications_in(size: Dim) -> Iterator[Apply]:
-    for term in terms_of(size):
-        for atom in term:
-            if isinstance(atom, Apply):
-                yield atom
-                for argument in atom.arguments:
-                    yield from applications_in(argument)
 
 
 def new_index() -> Symbol:

@@ -8,7 +8,7 @@ from kernelsight.interpreter.core.conditions import Truth, unknown_truth
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault, Undecided
 from kernelsight.interpreter.core.values import Val
-from kernelsight.kernels.block import Block, Dims, as_block
+from kernelsight.kernels.block import Block, Coordinate, Dims, as_block
 from kernelsight.kernels.block_pointers import Window
 from kernelsight.kernels.defaults import none_given
 from kernelsight.kernels.execution import Access, execution_of
@@ -32,6 +32,7 @@ def record(
     mask: Truth,
     by_descriptor: bool = False,
     is_repeatable: bool = False,
+    window: tuple[Coordinate, ...] = (),
 ) -> Block:
     """Note an access and its cost. Gives what it would read."""
     execution, buffer = execution_of(frame), pointers.buffer
@@ -39,7 +40,7 @@ def record(
     check_supported(frame, element)
     offset = None if buffer is None or pointers.index is None else pointers.index - buffer.address
     where = execution.place, frame.site, frame.facts, frame.run.enclosing
-    access = Access(kind, buffer, offset, shape, mask, *where, by_descriptor, is_repeatable, pointers)
+    access = Access(kind, buffer, offset, shape, mask, *where, by_descriptor, is_repeatable, pointers, window)
     execution.accesses.append(access)
     if execution.counts:
         if shape is None:
@@ -94,7 +95,9 @@ def load(
 ) -> Block:
     if isinstance(pointer, Window):
         within = pointer.within(_checked_axes(frame, boundary_check))
-        return record(frame, "load", pointer.pointers(), pointer.block_shape, within)
+        return record(
+            frame, "load", pointer.pointers(), pointer.block_shape, within, window=pointer.coordinates()
+        )
     pointers = _pointers(frame, pointer, "tl.load")
     if mask is None and other is not None:
         frame.report(Fault("load-other-without-mask", "tl.load is given `other` but no `mask`"))
@@ -154,7 +157,7 @@ def store_window(frame: Frame, window: Window, value: Val, within: Truth) -> Non
     if shape and shapes_differ(frame, shape, window.block_shape):
         detail = f"The value is {shown(frame, shape)}, but the tile is {shown(frame, window.block_shape)}"
         raise Fault("store-shape-mismatch", detail)
-    record(frame, "store", window.pointers(), window.block_shape, within)
+    record(frame, "store", window.pointers(), window.block_shape, within, window=window.coordinates())
 
 
 def _write(
