@@ -13,7 +13,7 @@ from kernelsight.source.module import Module, per_module
 
 
 @per_module
-def _language(module: Module) -> str | None:
+def language_name(module: Module) -> str | None:
     """The file's own name for `triton.language`."""
     # An import inside a function may not be in scope.
     outer = (each for each in module.file.tree.body if not isinstance(each, ast.FunctionDef | ast.ClassDef))
@@ -36,7 +36,7 @@ def _after(span: Span, text: str) -> Edit:
 
 def widened(frame: Frame) -> Fix | None:
     """Not safe: another launch may pass float64, which this would narrow."""
-    call, language = frame.node, _language(frame.module)
+    call, language = frame.node, language_name(frame.module)
     if not isinstance(call, ast.Call) or len(call.args) != 1 or not language:
         return None
     operand = Site(frame.module, call.args[0])
@@ -47,7 +47,7 @@ def widened(frame: Frame) -> Fix | None:
 
 
 def as_cast(frame: Frame, node: ast.Attribute) -> Fix | None:
-    language = _language(frame.module)
+    language = language_name(frame.module)
     calls = (
         (each for each in ast.walk(frame.function.node) if isinstance(each, ast.Call))
         if frame.function
@@ -63,7 +63,7 @@ def as_cast(frame: Frame, node: ast.Attribute) -> Fix | None:
 
 
 def annotated(frame: Frame, assignment: Site) -> Fix | None:
-    node, language = assignment.node, _language(assignment.module)
+    node, language = assignment.node, language_name(assignment.module)
     function = frame.function.node if frame.function else None
     if not isinstance(node, ast.Assign) or not isinstance(function, ast.FunctionDef) or not language:
         return None

@@ -32,8 +32,10 @@ class Scaling(NamedTuple):
     is_wide: bool
     sources: tuple[Source, ...]
     site: Site
-    first: tuple[Site, bool]
-    """The first multiplication on the way, and whether the index is its left operand."""
+    is_left: bool
+    """Whether the index is the left operand there."""
+    first: Site
+    """The first multiplication on the way."""
 
 
 class Width(NamedTuple):
@@ -79,6 +81,6 @@ def after_operator(site: Site, operator: str, left: Block, right: Block) -> Widt
     if operator != "mul" or factor.index is None or not (width.sources or index.shape):
         return Width(width.is_wide, width.sources)
     earlier = [each.first for each in index.width.scalings if each.is_wide == width.is_wide]
-    first = earlier[0] if earlier else (site, is_left)
-    scaling = Scaling(index.index, factor.index, width.is_wide, index.width.sources, site, first)
+    first = earlier[0] if earlier else site
+    scaling = Scaling(index.index, factor.index, width.is_wide, index.width.sources, site, is_left, first)
     return Width(width.is_wide, width.sources, (scaling,))

@@ -64,6 +64,9 @@ class Sampler:
                 return sample
         return None
 
+    def admits(self, sample: Sample) -> bool:
+        return all(truth_at(each.truth, sample) is not False for each in self._stated)
+
     def excludes(self, *conditions: Truth) -> bool:
         return any(decide(each, self.facts) is False for each in conditions)
 

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from kernelsight.interpreter.core.conditions import both
 from kernelsight.interpreter.core.signals import Fault
+from kernelsight.kernels.checks import wrapping
 from kernelsight.kernels.checks.sampling import corners
 from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.checks.walks import includes
+from kernelsight.kernels.checks.wrapping import INT32_LIMIT
 from kernelsight.kernels.execution import Access, Narrow
 from kernelsight.kernels.lanes import LANE_SET
 from kernelsight.results import Related
 from kernelsight.sizes import Assumed, Assumption, Kind, Size, symbols_of
 from kernelsight.sizes.polynomial import from_terms, terms_of
 
-INT32_LIMIT = 2**31
-
 
 def check(survey: Survey) -> None:
+    wrapping.check(survey)
     for access in survey.accesses:
         tensor = tensor_of(access)
         room = tensor and survey.facts.dim(tensor.storage.elements)

@@ -1,0 +1,103 @@
+"""Large calls: a small sample whose sizes are doubled in turn, for as long as the call stays a sane one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from kernelsight.kernels.checks.survey import Survey
+from kernelsight.kernels.grid import MOST_ON_LATER_AXES
+from kernelsight.sizes import Atom, Dim, Kind, Rest, Shape, Symbol, pretty, substitute, symbols_of
+from kernelsight.tensors.layout import StrideSymbol
+from kernelsight.tensors.tensor import Tensor, numel
+from kernelsight.trials.evaluation import Sample, size_at
+from kernelsight.trials.inputs import tensor_in
+
+LONGEST_DIM = 2**20
+LARGEST_TENSOR = 2**35
+"""In elements: about what the memory of one GPU holds."""
+LARGEST_BLOCK = 2**14
+MOST_ROUNDS = 36
+
+
+class Growth:
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        values = [
+            *(survey.entry.arguments.values() if survey.entry else ()),
+            *survey.launch.arguments.values(),
+        ]
+        tensors = (tensor_in(survey.frame.force(value)) for value in values)
+        self.shapes = [survey.facts.shape(tensor.shape) for tensor in tensors if tensor]
+        self.counts = {part.numel for shape in self.shapes for part in shape if isinstance(part, Rest)}
+        """The numbers of elements in dims that the code does not tell apart."""
+        self.elements = list(dict.fromkeys(survey.size(numel(shape)) for shape in self.shapes))
+        found = {symbol for size in self.elements for symbol in symbols_of(size) if is_chosen(symbol)}
+        self.symbols = sorted(found, key=lambda symbol: symbol.serial)
+
+    @cached_property
+    def _limits(self) -> list[tuple[Dim, int]]:
+        survey = self.survey
+        blocks = {survey.size(numel(each.shape)) for each in survey.execution.accesses if each.shape}
+        return [
+            *[(size, LARGEST_TENSOR) for size in self.elements],
+            *[(size, LARGEST_BLOCK) for size in blocks],
+            *zip(survey.grid, (2**31 - 1, MOST_ON_LATER_AXES, MOST_ON_LATER_AXES), strict=False),
+            *[(each.size, LONGEST_DIM) for each in self.symbols if each.size not in self.counts],
+        ]
+
+    def samples(self) -> Iterator[Sample]:
+        sample = self.survey.sample() if self.symbols else None
+        if sample is None:
+            return
+        growing = [symbol for symbol in self.symbols if symbol in sample]
+        limits = {
+            symbol: [each for each in self._limits if symbol in symbols_of(each[0])] for symbol in growing
+        }
+        for _ in range(MOST_ROUNDS):
+            for symbol in list(growing):
+                larger = sample | {symbol: 1 << sample[symbol].bit_length()}
+                fits = not any(_passes(size, most, sample, larger) for size, most in limits[symbol])
+                if fits and self.survey.sampler.admits(larger):
+                    sample = larger
+                    if any((size_at(size, sample) or 0) > 2**31 for size in self.elements):
+                        yield sample
+                else:
+                    growing.remove(symbol)
+
+
+def _passes(size: Dim, most: int, before: Sample, after: Sample) -> bool:
+    return (size_at(size, after) or 0) > max(most, size_at(size, before) or 0)
+
+
+def is_chosen(symbol: Symbol) -> bool:
+    """Whether it is a size that the caller has to choose."""
+    return symbol.kind in (Kind.INPUT, Kind.PARAMETER) and symbol.default is None and type(symbol) is Symbol
+
+
+def if_dense(survey: Survey, size: Dim) -> Dim:
+    """The size where each tensor of unknown layout is contiguous."""
+    size = survey.size(size)
+    strides: dict[Atom, Dim] = {}
+    for symbol in symbols_of(size):
+        if (
+            isinstance(symbol, StrideSymbol)
+            and (inner := _inner(survey, symbol.tensor, symbol.axis)) is not None
+        ):
+            strides[symbol] = survey.size(numel(inner))
+    return substitute(size, strides) if strides else size
+
+
+def _inner(survey: Survey, tensor: Tensor, axis: int) -> Shape | None:
+    shape = survey.facts.shape(tensor.shape)
+    if axis == -1:
+        return ()
+    counted = shape[: axis + 1] if axis >= 0 else shape[axis + 1 :]
+    return None if any(isinstance(part, Rest) for part in counted) else shape[axis + 1 :]
+
+
+def example(sample: Sample, *sizes: Dim) -> str:
+    """The values that `sizes` rest on, as "B=2, T=4,096"."""
+    symbols = {symbol for size in sizes for symbol in symbols_of(size) if symbol.name and symbol in sample}
+    chosen = sorted(filter(is_chosen, symbols), key=lambda symbol: symbol.serial)
+    return ", ".join(f"{pretty(symbol.size)}={sample[symbol]}" for symbol in chosen)

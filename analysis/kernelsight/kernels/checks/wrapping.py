@@ -1,0 +1,150 @@
+"""For sizes that the caller chooses: the 32-bit offset that is the first to wrap as the tensors grow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kernelsight.interpreter.core.conditions import both
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.kernels import limit_repairs
+from kernelsight.kernels.block import Buffer
+from kernelsight.kernels.checks.growth import Growth, example, if_dense
+from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
+from kernelsight.kernels.execution import Access
+from kernelsight.kernels.lanes import LANES
+from kernelsight.kernels.widths import Scaling, Source
+from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, Symbol, pretty, symbols_of
+from kernelsight.tensors.tensor import numel
+from kernelsight.trials.evaluation import Sample, size_at, truth_at
+from kernelsight.trials.inputs import Change
+from kernelsight.witness import Contents, Symptom
+
+INT32_LIMIT = 2**31
+_SAME_MAGNITUDE = 4
+
+
+class Term(NamedTuple):
+    """One product in the offset of an access."""
+
+    scaling: Scaling
+    access: Access
+    index: Dim
+    factor: Dim
+    loaded: Source | None = None
+    """Where the data picks the index, which is then taken to be the last of its axis."""
+
+
+def check(survey: Survey) -> None:
+    terms = list(_terms(survey))
+    narrow = [term for term in terms if not term.scaling.is_wide]
+    if not narrow:
+        return
+    # A program id needs no data to show the fault, so it makes the better witness.
+    narrow.sort(key=lambda term: term.loaded is not None)
+    for sample in Growth(survey).samples():
+        for term in narrow:
+            point = _last_point(survey, term.access, sample)
+            if (reach := _reach(term, point)) >= INT32_LIMIT and _is_active(survey, term, point):
+                _report(survey, term, sample, point, _widened_sibling(survey, term, terms, sample, reach))
+                return
+
+
+def _terms(survey: Survey) -> Iterator[Term]:
+    seen: set[int] = set()
+    for access in survey.execution.accesses:
+        for scaling in access.pointers.width.scalings if access.pointers and access.is_reached else ():
+            if id(scaling) in seen:
+                continue
+            seen.add(id(scaling))
+            factor = if_dense(survey, scaling.factor)
+            index = None if scaling.index is None else if_dense(survey, scaling.index)
+            loaded = next((each for each in scaling.sources if survey.parameter_behind(each.buffer)), None)
+            if index is not None and all(each.kind is not Kind.UNKNOWN for each in symbols_of(index)):
+                if not any(each.buffer for each in scaling.sources):
+                    yield Term(scaling, access, index, factor)
+                    continue
+            if loaded and (length := _outermost(survey, access, factor)) is not None:
+                yield Term(scaling, access, length - 1, factor, loaded)
+
+
+def _outermost(survey: Survey, access: Access, stride: Dim) -> Dim | None:
+    """How many steps of `stride` the tensor has, if that is the stride of one of its axes."""
+    lengths: list[Dim] = []
+    for length, own in survey.axes(access):
+        lengths.append(length)
+        if if_dense(survey, own) == stride:
+            # A packed batch has all its rows on the first axis that is longer than 1.
+            return length if len(lengths) <= 2 else None
+    return None
+
+
+def _last_point(survey: Survey, access: Access, sample: Sample) -> Sample:
+    """The first lane of the last program, in the last turn of each loop."""
+    point = sample | dict.fromkeys(LANES, 0)
+    counts = [*zip(survey.execution.program_ids, survey.grid, strict=False)]
+    for index, count in counts + [(loop.counter, survey.size(loop.trips)) for loop in access.place.loops]:
+        point[index] = max((size_at(count, point) or 1) - 1, 0)
+    return point
+
+
+def _reach(term: Term, point: Sample) -> int:
+    index, factor = size_at(term.index, point) or 0, size_at(term.factor, point) or 0
+    # A number that does not fit is passed in 64 bits.
+    return index * factor if factor < INT32_LIMIT or term.scaling.is_wide else 0
+
+
+def _is_active(survey: Survey, term: Term, point: Sample) -> bool:
+    return truth_at(survey.truth(both(term.access.mask, term.access.place.active)), point) is not False
+
+
+def _widened_sibling(
+    survey: Survey, term: Term, terms: list[Term], sample: Sample, reach: int
+) -> Term | None:
+    """An offset as large, from the same index, that the author took care to work out in 64 bits."""
+    sources = {each.site.node for each in term.scaling.sources}
+    for other in terms:
+        if other.scaling.is_wide and any(each.site.node in sources for each in other.scaling.sources):
+            own = _reach(other, _last_point(survey, other.access, sample))
+            if reach <= own * _SAME_MAGNITUDE and own <= reach * _SAME_MAGNITUDE:
+                return other
+    return None
+
+
+def _report(survey: Survey, term: Term, sample: Sample, point: Sample, sibling: Term | None) -> None:
+    access, name = term.access, name_of(term.access)
+    tensor = tensor_of(access)
+    elements = survey.size(numel(survey.facts.shape(tensor.shape))) if tensor else None
+    counted = (survey.grid[axis] for axis, pid in enumerate(survey.execution.program_ids) if _uses(term, pid))
+    sizes = example(sample, term.index, term.factor, *counted) or example(sample, elements or 0)
+    condition = f"{name} spans at most 2³¹ elements"
+    changes: dict[Buffer, Change] = {}
+    site, related = term.scaling.first, [access.site.note(f"it becomes an offset into {name} here")]
+    subject = "This offset is worked out in 32 bits, and wraps"
+    if term.loaded and term.loaded.buffer:
+        limit = (size_at(term.index, point) or 0) + 1
+        changes[term.loaded.buffer] = Change(dtype="int32", contents=Contents("indices", limit))
+        site = term.loaded.site
+        subject = (
+            f"This index is multiplied by {pretty(term.factor)} in 32 bits if its tensor is int32, and wraps"
+        )
+        related.append(term.scaling.site.note("it is multiplied here"))
+    if sibling:
+        related.append(sibling.scaling.site.note("this offset, which is as large, has 64 bits"))
+    first, second, third = (point.get(pid, 0) for pid in survey.execution.program_ids)
+    parameter = access.buffer.name or "" if access.buffer else ""
+    symptom = Symptom("wraps", parameter=parameter, programs=((first, second, third),))
+    fault = Fault(
+        "offset-overflow",
+        f"{subject} once {name} spans more than 2³¹ elements" + (f", as for {sizes}" if sizes else ""),
+        (TRIAL if sibling else PRECONDITION, *access.assumes),
+        related=related,
+        fix=limit_repairs.widened(term.scaling),
+        witness=survey.witness(symptom, sample, changes),
+        precondition=condition,
+    )
+    survey.report(fault, site)
+
+
+def _uses(term: Term, index: Symbol) -> bool:
+    return index in symbols_of(term.index)
