@@ -23,6 +23,7 @@ from kernelsight.tensors.autocast.casts import CAST_OPERATIONS, cast_operands
 from kernelsight.tensors.autocast.regions import note_device
 from kernelsight.tensors.axes import UnknownShape, may_overlap
 from kernelsight.tensors.calls import Call
+from kernelsight.tensors.devices import note_placement
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor
 
@@ -80,6 +81,8 @@ class TensorOperation(Operation):
             if grade(fault.assumes) is not Grade.SILENT:
                 raise
             result = call.target or self._shapeless(call)
+        if isinstance(result, Tensor) and not arguments.open:
+            note_placement(frame, self.name, keywords, result)
         if self.name in _NEVER_NEGATIVE and isinstance(result, Tensor):
             result.storage.is_nonnegative = True
         if keywords.get("requires_grad") is True and isinstance(result, Tensor):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from kernelsight.interpreter.core.choices import Merger
 from kernelsight.interpreter.core.conditions import Condition
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY, External, call_rule, unknown_call
 from kernelsight.interpreter.core.unknowns import Opaque
-from kernelsight.interpreter.core.values import Arguments, Val, Value
+from kernelsight.interpreter.core.values import Arguments, Site, Val, Value
 from kernelsight.sizes import Dim, Facts, Kind, Rest, Shape, product, show_shape
 from kernelsight.tensors.dtypes import DType
 
@@ -20,10 +21,18 @@ def numel(shape: Shape) -> Dim:
     return product(part.numel if isinstance(part, Rest) else part for part in shape)
 
 
+class Placement(NamedTuple):
+    """A device that was chosen with no regard to the inputs."""
+
+    name: str | None
+    """As the code writes it; None for the default device."""
+    site: Site
+
+
 class Storage:
     """An allocation. Views share one."""
 
-    __slots__ = ("blank_in", "contents", "dtype", "elements", "is_nonnegative", "requires_grad")
+    __slots__ = ("blank_in", "contents", "dtype", "elements", "is_nonnegative", "placement", "requires_grad")
 
     def __init__(self, elements: Dim, dtype: DType) -> None:
         self.blank_in: object = None
@@ -34,6 +43,8 @@ class Storage:
         self.dtype = dtype
         self.is_nonnegative = False
         """Made by an operation that gives no negative number, such as softmax."""
+        self.placement: Placement | None = None
+        """Set when it is made, and never changed."""
         self.requires_grad = False
         """As the code asked for it. What is computed from it is not marked."""
 

@@ -24,16 +24,18 @@ class Change:
     shape: tuple[int, ...] | None = None
     strided: bool = False
     """A view that takes every other element of its last axis."""
+    padded: bool = False
+    """A view that takes the first half of each row."""
     strides: tuple[int, ...] | None = None
 
     def applied(self, tensor: TensorInput) -> TensorInput:
         shape = tensor.shape if self.shape is None else self.shape
         strides = self.strides or tensor.strides
-        if self.strided:
+        if self.strided or self.padded:
             steps = [2]
             for length in reversed(shape[1:]):
                 steps.insert(0, steps[0] * length)
-            strides = tuple(steps)
+            strides = (*steps[:-1], 1 if self.padded else 2)
         dtype, contents = self.dtype or tensor.dtype, self.contents or tensor.contents
         return replace(tensor, shape=shape, strides=strides, dtype=dtype, contents=contents)
 

@@ -8,7 +8,10 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.kernels.checks import (
     bounds,
     coverage,
+    devices,
+    launch_limits,
     layout,
+    lengths,
     overflow,
     padded,
     races,
@@ -16,6 +19,7 @@ from kernelsight.kernels.checks import (
     retuning,
     stuck,
     unwritten,
+    views,
 )
 from kernelsight.kernels.checks.survey import Survey
 
@@ -29,7 +33,8 @@ def find_silent_faults(frame: Frame, launch: Launch) -> None:
     recompiling.check(survey)
     races.check(survey)
     padded.check(survey)
-    overflow.check(survey)
+    for limit in (overflow, launch_limits, lengths, views, devices):
+        limit.check(survey)
     # Each of these can bring on the later ones, and the cause is the better report.
     # They also argue from what the kernel does not do, which takes all of it.
     if launch.is_cut_short or not any(cause.check(survey) for cause in (stuck, coverage, layout, unwritten)):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.grid import MOST_ON_LATER_AXES
-from kernelsight.sizes import Atom, Dim, Kind, Rest, Shape, Symbol, pretty, substitute, symbols_of
+from kernelsight.sizes import Atom, Dim, Kind, Rest, Shape, Symbol, as_symbol, pretty, substitute, symbols_of
 from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.tensors.tensor import Tensor, numel
 from kernelsight.trials.evaluation import Sample, size_at
@@ -23,10 +24,8 @@ MOST_ROUNDS = 36
 class Growth:
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        values = [
-            *(survey.entry.arguments.values() if survey.entry else ()),
-            *survey.launch.arguments.values(),
-        ]
+        given = survey.entry.arguments.values() if survey.entry else ()
+        values = [*given, *survey.launch.arguments.values()]
         tensors = (tensor_in(survey.frame.force(value)) for value in values)
         self.shapes = [survey.facts.shape(tensor.shape) for tensor in tensors if tensor]
         self.counts = {part.numel for shape in self.shapes for part in shape if isinstance(part, Rest)}
@@ -51,23 +50,44 @@ class Growth:
         if sample is None:
             return
         growing = [symbol for symbol in self.symbols if symbol in sample]
-        limits = {
-            symbol: [each for each in self._limits if symbol in symbols_of(each[0])] for symbol in growing
-        }
+        limits = {each: [pair for pair in self._limits if each in symbols_of(pair[0])] for each in growing}
         for _ in range(MOST_ROUNDS):
-            for symbol in list(growing):
+            before = sample
+            for symbol in growing:
                 larger = sample | {symbol: 1 << sample[symbol].bit_length()}
                 fits = not any(_passes(size, most, sample, larger) for size, most in limits[symbol])
                 if fits and self.survey.sampler.admits(larger):
                     sample = larger
                     if any((size_at(size, sample) or 0) > 2**31 for size in self.elements):
                         yield sample
-                else:
-                    growing.remove(symbol)
+            if sample is before:
+                return
 
 
 def _passes(size: Dim, most: int, before: Sample, after: Sample) -> bool:
     return (size_at(size, after) or 0) > max(most, size_at(size, before) or 0)
+
+
+class Role(NamedTuple):
+    """What its place in a shape says about a size."""
+
+    counts_rows: bool
+    """All the elements or leading dims of a tensor, or the first dim of a matrix."""
+    is_outer: bool
+
+
+def input_dims(survey: Survey) -> dict[Symbol, Role]:
+    """The sizes of the entry's tensors, each with its role in the first that has it."""
+    roles: dict[Symbol, Role] = {}
+    for tensor in map(tensor_in, survey.entry.arguments.values() if survey.entry else ()):
+        shape = survey.facts.shape(tensor.shape) if tensor else ()
+        for axis, part in enumerate(shape):
+            symbol = as_symbol(survey.size(part.numel if isinstance(part, Rest) else part))
+            is_matrix = len(shape) == 2 and not isinstance(shape[1], Rest)
+            counts_rows = axis == 0 and (isinstance(part, Rest) or is_matrix)
+            if symbol and is_chosen(symbol):
+                roles.setdefault(symbol, Role(counts_rows, axis < len(shape) - 1))
+    return roles
 
 
 def is_chosen(symbol: Symbol) -> bool:
@@ -80,10 +100,8 @@ def if_dense(survey: Survey, size: Dim) -> Dim:
     size = survey.size(size)
     strides: dict[Atom, Dim] = {}
     for symbol in symbols_of(size):
-        if (
-            isinstance(symbol, StrideSymbol)
-            and (inner := _inner(survey, symbol.tensor, symbol.axis)) is not None
-        ):
+        inner = _inner(survey, symbol.tensor, symbol.axis) if isinstance(symbol, StrideSymbol) else None
+        if inner is not None:
             strides[symbol] = survey.size(numel(inner))
     return substitute(size, strides) if strides else size
 

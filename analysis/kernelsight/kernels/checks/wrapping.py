@@ -14,7 +14,7 @@ from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.lanes import LANES
 from kernelsight.kernels.widths import Scaling, Source
-from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, Symbol, pretty, symbols_of
+from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Symbol, pretty, symbols_of
 from kernelsight.tensors.tensor import numel
 from kernelsight.trials.evaluation import Sample, size_at, truth_at
 from kernelsight.trials.inputs import Change
@@ -60,11 +60,9 @@ def _terms(survey: Survey) -> Iterator[Term]:
             factor = if_dense(survey, scaling.factor)
             index = None if scaling.index is None else if_dense(survey, scaling.index)
             loaded = next((each for each in scaling.sources if survey.parameter_behind(each.buffer)), None)
-            if index is not None and all(each.kind is not Kind.UNKNOWN for each in symbols_of(index)):
-                if not any(each.buffer for each in scaling.sources):
-                    yield Term(scaling, access, index, factor)
-                    continue
-            if loaded and (length := _outermost(survey, access, factor)) is not None:
+            if index is not None and not any(each.buffer for each in scaling.sources):
+                yield Term(scaling, access, index, factor)
+            elif loaded and (length := _outermost(survey, access, factor)) is not None:
                 yield Term(scaling, access, length - 1, factor, loaded)
 
 
@@ -125,9 +123,7 @@ def _report(survey: Survey, term: Term, sample: Sample, point: Sample, sibling: 
         limit = (size_at(term.index, point) or 0) + 1
         changes[term.loaded.buffer] = Change(dtype="int32", contents=Contents("indices", limit))
         site = term.loaded.site
-        subject = (
-            f"This index is multiplied by {pretty(term.factor)} in 32 bits if its tensor is int32, and wraps"
-        )
+        subject = f"An int32 index from here, times {pretty(term.factor)}, wraps"
         related.append(term.scaling.site.note("it is multiplied here"))
     if sibling:
         related.append(sibling.scaling.site.note("this offset, which is as large, has 64 bits"))

@@ -33,10 +33,13 @@ LIBRARY.constants |= {"torch.inf": float("inf"), "torch.nan": float("nan")}
 
 
 class Device(Value):
-    """Some device. Which one is never known."""
+    """Some device. Which one is known only where the code names it."""
 
-    __slots__ = ()
+    __slots__ = ("written",)
     inexact = True
+
+    def __init__(self, written: str | None = None) -> None:
+        self.written = written
 
     def attribute(self, frame: Frame, name: str) -> Val:
         return Opaque(scalar=True)
@@ -45,15 +48,15 @@ class Device(Value):
         return unknown_truth() if operator in ("eq", "ne") else NotImplemented
 
     def merge(self, other: Val, merger: Merger) -> Val:
-        return self
+        return self if getattr(other, "written", None) == self.written else DEVICE
 
 
 DEVICE = Device()
 
 
 @LIBRARY.function("torch.device", "torch.get_default_device")
-def device(frame: Frame, *_: Val, **options: Val) -> Device:
-    return DEVICE
+def device(frame: Frame, *given: Val, **options: Val) -> Device:
+    return Device(given[0]) if len(given) == 1 and type(given[0]) is str and not options else DEVICE
 
 
 @LIBRARY.function(

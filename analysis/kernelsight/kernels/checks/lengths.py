@@ -1,0 +1,122 @@
+"""Block lengths that follow a size of the caller's, and the sizes for which Triton refuses them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.values import Site
+from kernelsight.kernels.checks.growth import example, input_dims
+from kernelsight.kernels.checks.survey import Survey
+from kernelsight.kernels.lanes import compared
+from kernelsight.kernels.shapes import MOST_ELEMENTS
+from kernelsight.kernels.triton.forks import like_upstream
+from kernelsight.kernels.triton.versions import gpu_of
+from kernelsight.sizes import PRECONDITION, TRIAL, Apply, Dim, Size, Symbol, pretty, symbols_of
+from kernelsight.trials.evaluation import Sample, size_at
+from kernelsight.witness import Symptom, Witness
+
+_UNEVEN = (48, 96, 24, 80, 192, 384, 12, 6, 3, 33)
+"""Sizes that are no power of two. The first ones meet the usual tests of divisibility."""
+_UNDER_EVERY_DOT = 4
+"""An inner length that no release takes for float32 or a narrower type."""
+
+
+def check(survey: Survey) -> None:
+    if survey.entry is not None:
+        for fault, site in _faults(survey):
+            survey.report(fault, site)
+            return
+
+
+def _faults(survey: Survey) -> Iterator[tuple[Fault, Site]]:
+    dims = input_dims(survey)
+    for written, (site, _, assumes) in survey.execution.lengths.items():
+        length = survey.size(written)
+        followed = [symbol for symbol in dims if symbol in symbols_of(length)]
+        if not followed or not all(each in dims or each.default is not None for each in symbols_of(length)):
+            continue
+        fault = _uneven(survey, length, followed)
+        fault = fault or _too_large(survey, length, [each for each in followed if dims[each].counts_rows])
+        if fault:
+            fault.assumes += (*assumes, *like_upstream(survey.frame))
+            fault.related = tuple(survey.execution.sources(written))
+            yield fault, site
+    for dot in survey.execution.products if gpu_of(survey.frame).capability else ():
+        depth = survey.size(dot.left.shape[-1]) if dot.left.shape else 0
+        if fault := _too_short(survey, depth, [symbol for symbol in dims if symbol in symbols_of(depth)]):
+            yield fault, dot.site
+
+
+def _with(survey: Survey, symbol: Symbol, value: int) -> Sample | None:
+    """A call in which `symbol` has this value."""
+    sample = survey.sampler.sample(compared("eq", symbol.size, value), near={symbol: value})
+    return sample if sample and sample.get(symbol) == value else None
+
+
+def _witness(survey: Survey, sample: Sample) -> Witness | None:
+    return survey.witness(Symptom("raises"), sample)
+
+
+def _uneven(survey: Survey, length: Dim, followed: list[Symbol]) -> Fault | None:
+    if (
+        isinstance(length, Size)
+        and isinstance(length.atom, Apply)
+        and length.atom.function == "next_power_of_2"
+    ):
+        return None
+    base = survey.sample()
+    for symbol in followed if base else ():
+        for value in _UNEVEN:
+            if _is_power_of_two(size_at(length, {**(base or {}), symbol: value})):
+                continue
+            sample = _with(survey, symbol, value)
+            if sample is None or _is_power_of_two(found := size_at(length, sample)):
+                continue
+            # A mask on that size is of no use unless the size may fall short of a block.
+            is_masked = any(limit.bound == symbol.size for _, limit in survey.tested_limits)
+            return Fault(
+                "block-not-power-of-two",
+                f"A block needs a power-of-two length, but this one follows {pretty(symbol.size)}, "
+                f"and is {found} for {example(sample, length)}",
+                TRIAL if is_masked else PRECONDITION,
+                witness=_witness(survey, sample),
+                precondition=f"{pretty(length)} is a power of two",
+            )
+    return None
+
+
+def _is_power_of_two(length: int | None) -> bool:
+    return length is None or length & (length - 1) == 0
+
+
+def _too_large(survey: Survey, length: Dim, rows: list[Symbol]) -> Fault | None:
+    for symbol in rows:
+        sample = _with(survey, symbol, 2 * MOST_ELEMENTS)
+        if sample and (size_at(length, sample) or 0) > MOST_ELEMENTS:
+            return Fault(
+                "block-too-large",
+                f"One block holds all of {pretty(symbol.size)}, and passes {MOST_ELEMENTS:,} elements "
+                f"for {example(sample, length)}",
+                PRECONDITION,
+                advice="Cap the block's length, and loop or launch more programs.",
+                witness=_witness(survey, sample),
+                precondition=f"{pretty(length)} is at most {MOST_ELEMENTS:,}",
+            )
+    return None
+
+
+def _too_short(survey: Survey, depth: Dim, followed: list[Symbol]) -> Fault | None:
+    for symbol in followed:
+        sample = _with(survey, symbol, _UNDER_EVERY_DOT)
+        if sample and (found := size_at(depth, sample)) is not None and found <= _UNDER_EVERY_DOT:
+            return Fault(
+                "dot-too-small",
+                f"The inner length of tl.dot follows {pretty(symbol.size)}, and is only {found} "
+                f"for {example(sample, depth)}",
+                (PRECONDITION, *like_upstream(survey.frame)),
+                advice="Give the block a floor, as in `max(16, ...)`.",
+                witness=_witness(survey, sample),
+                precondition=f"{pretty(depth)} is at least 16",
+            )
+    return None
