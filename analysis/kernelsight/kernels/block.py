@@ -18,6 +18,7 @@ from kernelsight.kernels.lanes import LANES, MOST_AXES, rewritten
 from kernelsight.kernels.types import PointerType, float_type, integer_type, type_name
 from kernelsight.kernels.widths import PLAIN
 from kernelsight.sizes import Atom, Dim, Facts, Size, fresh, show_shape, substitute
+from kernelsight.sizes.arithmetic import without_elements
 from kernelsight.sizes.contents import Contents
 from kernelsight.sizes.polynomial import from_terms
 from kernelsight.tensors.dtypes import BOOL, INT32, DType
@@ -79,6 +80,7 @@ class Block(Value):
         "index",
         "is_carried",
         "is_loaded",
+        "latent",
         "literal",
         "padding",
         "settles",
@@ -104,6 +106,8 @@ class Block(Value):
         self.dtype = dtype
         self.index = index
         """For integers and pointers, each element as a polynomial in its lanes."""
+        self.latent: Dim | None = None
+        """For a block of data, what `index` would be if it turns out to be used as one."""
         self.holds = holds
         """For masks, where they are true."""
         self.buffer = buffer
@@ -129,6 +133,10 @@ class Block(Value):
     @property
     def is_pointer(self) -> bool:
         return self.buffer is not None and self.buffer.is_pointer
+
+    @property
+    def integer(self) -> Dim | None:
+        return self.latent if self.index is None else self.index
 
     @property
     def mask(self) -> Truth:
@@ -160,6 +168,7 @@ class Block(Value):
             None if self.holds is None else rewritten(self.holds, lambda size: substitute(size, moves)),
         )
         moved.access = self.access
+        moved.latent = None if self.latent is None else substitute(self.latent, moves)
         moved.step = Step("rearranged", (self, tuple(axes)), result=moved)
         if self.padding:
             tests = {
@@ -227,7 +236,7 @@ class Block(Value):
 
     def named(self, name: str) -> None:
         if self.shape == () and not self.buffer:
-            name_size(self.index, name)
+            name_size(None if self.index is None else without_elements(self.index), name)
 
 
 def _common_index(left: Dim, right: Dim, merger: Merger) -> Dim | None:

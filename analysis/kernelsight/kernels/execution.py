@@ -145,6 +145,7 @@ class Execution:
         self.carried: set[Atom] = set()
         """All such placeholders."""
         self.accesses: list[Access] = []
+        self.written: set[Buffer | None] = set()
         self.products: list[Product] = []
         self.tests: list[Test] = []
         self.lengths: dict[Dim, tuple[Site, Facts, tuple[Assumption, ...]]] = {}

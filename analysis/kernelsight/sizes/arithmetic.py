@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from math import gcd
 
 from kernelsight.sizes.bounds import bounds
-from kernelsight.sizes.contents import element
+from kernelsight.sizes.contents import element, stand_in
 from kernelsight.sizes.polynomial import (
     MOST_DEGREE,
     Apply,
@@ -12,6 +12,7 @@ from kernelsight.sizes.polynomial import (
     Dim,
     Monomial,
     Size,
+    applications_in,
     apply,
     cofactor,
     fresh,
@@ -252,3 +253,9 @@ def _substituted(size: Size, values: Mapping[Atom, Dim]) -> Dim:
         return atom.size if type(atom) is Apply and keys.isdisjoint(atom.inner) else None
 
     return rewrite(size, replace)
+
+
+def without_elements(size: Dim) -> Dim:
+    """For those to whom it does not matter where a value was read from."""
+    elements = (atom for atom in applications_in(size) if atom.function == "element")
+    return substitute(size, {atom: stand_in(atom).size for atom in elements})

@@ -35,3 +35,9 @@ def as_element(atom: Atom | None) -> tuple[Contents, Dim] | None:
         if isinstance(array, Contents):
             return array, atom.arguments[1]
     return None
+
+
+def stand_in(atom: Apply) -> Symbol:
+    """A plain unknown for an element, the same one each time."""
+    symbol: Symbol = atom.derived.setdefault("stand-in", Symbol(None, Kind.UNKNOWN))
+    return symbol

@@ -3,6 +3,7 @@
 from collections import Counter
 from math import gcd
 
+from kernelsight.sizes.contents import as_element, stand_in
 from kernelsight.sizes.polynomial import Apply, Atom, Dim, Monomial, Size, Symbol, cofactor
 from kernelsight.sizes.shapes import Rest, Shape
 
@@ -66,6 +67,8 @@ class _Printer:
         if isinstance(atom, Symbol):
             return (atom.name or "unknown") if self.python else (atom.name or "?").removeprefix("config.")
         assert isinstance(atom, Apply)
+        if read := as_element(atom):
+            return stand_in(atom).name or f"{read[0].label or 'unknown'}[{self.sum(read[1])}]"
         if self.python and atom.function == "cdiv":
             return f"(-(-{self.operand(atom.arguments[0])}//{self.operand(atom.arguments[1])}))"
         if self.python and atom.function == "next_power_of_2":

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import Truth
 from kernelsight.kernels.lanes import LANE_SET, conjuncts, slack_of
-from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol
+from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol, symbols_of
+from kernelsight.sizes.arithmetic import without_elements
 from kernelsight.sizes.polynomial import Monomial, from_terms, terms_of
 
 
@@ -27,11 +28,14 @@ class Walk(NamedTuple):
 
 
 def is_index(atom: Atom) -> bool:
+    """A scalar that was loaded is none: it does not move evenly with the program that loads it."""
     if isinstance(atom, Symbol):
         return atom.kind is Kind.INDEX
     assert isinstance(atom, Apply)
     if "is index" not in atom.derived:
-        atom.derived["is index"] = any(symbol.kind is Kind.INDEX for symbol in atom.symbols)
+        atom.derived["is index"] = not atom.symbols.isdisjoint(LANE_SET) or any(
+            symbol.kind is Kind.INDEX for symbol in symbols_of(without_elements(atom.size))
+        )
     return bool(atom.derived["is index"])
 
 

@@ -13,6 +13,7 @@ from kernelsight.kernels.indexing.points import Count, count
 from kernelsight.kernels.indexing.space import Space, is_arithmetic, symbols_in
 from kernelsight.kernels.lanes import LANES, MOST_AXES, conjuncts, rewritten
 from kernelsight.sizes import Atom, Dim, Facts, Kind, Symbol, exact_quotient, product, substitute, symbols_of
+from kernelsight.sizes.arithmetic import without_elements
 from kernelsight.sizes.estimates import typical
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Spaces:
 
     def size(self, size: Dim) -> Dim:
         if size not in self._sizes:
-            known = self._facts.dim(self.execution.resolved(size))
+            known = self._facts.dim(without_elements(self.execution.resolved(size)))
             # A reading goes by name, and would take any two loop counters for one.
             given = sorted(
                 (symbol for symbol in symbols_of(known) if symbol.name and symbol.kind is not Kind.INDEX),
@@ -119,8 +120,10 @@ def per_program(trace: Sequence[Work], execution: Execution) -> list[Work]:
     works = []
     for work in trace:
         place = place_of(work) or Place((), True)
-        ranges = grid | {loop.counter: execution.resolved(loop.trips) for loop in place.loops}
-        exact = execution.resolved(work.times)
+        ranges = grid | {
+            loop.counter: without_elements(execution.resolved(loop.trips)) for loop in place.loops
+        }
+        exact = without_elements(execution.resolved(work.times))
         times = Space(ranges).largest(exact)
         is_less = times != exact or place.active is not True
         works.append(work._replace(times=times, at_most=work.at_most or is_less))

@@ -15,7 +15,7 @@ from kernelsight.interpreter.core.branching import (
     join,
     join_flows,
 )
-from kernelsight.interpreter.core.choices import force
+from kernelsight.interpreter.core.choices import Merger, force
 from kernelsight.interpreter.core.conditions import Condition, Truth, both, negate, unknown_truth
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.journal import UNBOUND
@@ -25,6 +25,7 @@ from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.kernels.block import Block, as_block
 from kernelsight.kernels.execution import execution_of
 from kernelsight.kernels.lanes import compared
+from kernelsight.kernels.loaded import chosen
 from kernelsight.kernels.shapes import shapes_differ, shown
 from kernelsight.kernels.triton.scoping import Undefined, at_run_time
 from kernelsight.kernels.triton.versions import is_since
@@ -116,7 +117,7 @@ def _run_time_if(frame: Frame, node: ast.If, holds: Truth) -> Flow | None:
         flow = join_flows(frame, condition, then, otherwise)
         execution.set_active(frame, before)
         return flow
-    merged = {} if then.result or otherwise.result else _merged_names(frame, node, then, otherwise)
+    merged = {} if then.result or otherwise.result else _merged_names(frame, node, holds, then, otherwise)
     flow = join_flows(frame, condition, then, otherwise)
     for name, value in merged.items():
         frame.write(frame.scope, name, frame.force(frame.scope[name]) if value is None else value)
@@ -136,7 +137,9 @@ def _active_after(before: Truth, holds: Truth, node: ast.If, then: Outcome, othe
     return both(before, unknown_truth()) if returns_within else before
 
 
-def _merged_names(frame: Frame, node: ast.If, then: Outcome, otherwise: Outcome) -> dict[str, Val]:
+def _merged_names(
+    frame: Frame, node: ast.If, holds: Truth, then: Outcome, otherwise: Outcome
+) -> dict[str, Val]:
     """For each name that either side sets: None to merge its values, or what it becomes instead."""
     merged: dict[str, Val] = {}
     for place, (cells, _) in (then.writes | otherwise.writes).items():
@@ -152,6 +155,23 @@ def _merged_names(frame: Frame, node: ast.If, then: Outcome, otherwise: Outcome)
         elif types_differ(frame, left, right):
             types = f"{left.type_text(frame.facts)} when this test holds and {right.type_text(frame.facts)}"
             frame.report(Fault("kernel-type-change", f"`{name}` is {types} when it does not"), node.test)
+        else:
+            merged[name] = _either_index(holds, left, right, Merger(then.facts, otherwise.facts))
+    return merged
+
+
+def _either_index(holds: Truth, left: Val, right: Val, merger: Merger) -> Block | None:
+    """The index or pointer that a run-time test chooses, if both sides are known."""
+    if type(left) is not Block or type(right) is not Block or left.buffer is not right.buffer:
+        return None
+    start = left.buffer.address if left.buffer and left.is_pointer else 0
+    if left is right or left.index is None or right.index is None:
+        return None
+    offset = chosen(holds, left.index - start, right.index - start)
+    if offset is None:
+        return None
+    merged: Block = left.merge(right, merger)
+    merged.index = start + offset
     return merged
 
 
@@ -172,4 +192,4 @@ def if_expression(frame: Frame, node: ast.IfExp) -> Val:
     if types_differ(frame, left, right):
         types = f"{left.type_text(frame.facts)} and {right.type_text(frame.facts)}"
         raise Fault("kernel-type-change", f"The sides of this run-time choice are {types}")
-    return merger.value(left, right)
+    return _either_index(holds, left, right, merger) or merger.value(left, right)

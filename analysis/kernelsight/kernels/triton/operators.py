@@ -21,11 +21,13 @@ from kernelsight.kernels.triton import division
 from kernelsight.kernels.triton.versions import failing_where, release_of
 from kernelsight.kernels.types import absorbs, promoted, type_name, value_range
 from kernelsight.kernels.widths import after_operator
-from kernelsight.sizes import Dim, fresh, symbols_of
+from kernelsight.sizes import Dim, fresh, mod, symbols_of
+from kernelsight.sizes.polynomial import terms_of
 from kernelsight.tensors.dtypes import BOOL, FLOAT32, INT32, DType
 
 _INTEGER_ONLY = {"and_": "&", "or_": "|", "xor": "^", "lshift": "<<", "rshift": ">>", "floordiv": "//"}
 _DIVISIONS = {"floordiv": division.quotient, "mod": division.remainder}
+MOST_LATENT_TERMS = 8
 _ADDRESS = DType(None)
 
 
@@ -67,6 +69,9 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
     if operator in COMPARISONS:
         if left.index is None or right.index is None:
             tested = Block(shape, BOOL)
+            one, other = left.integer, right.integer
+            if one is not None and other is not None:
+                tested.holds = compared(operator, one, other)
             if left.padding:
                 tested.padding = after_comparison(operator, left.padding, right_value, False)
             elif right.padding:
@@ -80,6 +85,8 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
     _check_operands(frame, operator, left, right)
     index = _index(frame, operator, left.index, right.index, shape)
     if operator in ("add", "sub") and (buffer := _buffer(operator, left, right)):
+        if index is None:
+            index = _index(frame, operator, left.integer, right.integer, shape)
         moved = Block(shape, _ADDRESS if buffer.is_pointer else DType(None), index, buffer=buffer)
         moved.width = after_operator(frame.site, operator, left, right)
         return moved
@@ -94,6 +101,8 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
     elif index is None and shape == () and left.index is not None and right.index is not None:
         index = fresh()
     result = Block(shape, dtype, index)
+    if index is None and dtype.category != "float" and _is_short(left.integer) and _is_short(right.integer):
+        result.latent = _index(frame, operator, left.integer, right.integer, shape)
     if operator in ("and_", "or_") and left.dtype is right.dtype is BOOL:
         result.holds = (both if operator == "and_" else either)(left.mask, right.mask)
     elif operator not in _INTEGER_ONLY:
@@ -170,9 +179,16 @@ def _check_integers(frame: Frame, operator: str, left: Block, right: Block, comm
         raise Fault("block-dtype", detail, advice="Convert one of them.", related=sources(one, other_type))
 
 
+def _is_short(size: Dim | None) -> bool:
+    """Arithmetic on data of unknown type soon outgrows any index, and following it would be wasted."""
+    return size is not None and len(terms_of(size)) <= MOST_LATENT_TERMS
+
+
 def _index(
     frame: Frame, operator: str, left: Dim | None, right: Dim | None, shape: Dims | None
 ) -> Dim | None:
+    if operator == "and_" and left is not None and type(right) is int and right > 0 and not right & right + 1:
+        return mod(left, right + 1)
     if left is None or right is None or operator not in SIZE_OPERATORS:
         return None
     if operator in _DIVISIONS:

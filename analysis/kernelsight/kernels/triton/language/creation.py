@@ -109,6 +109,7 @@ def cast(
         result.padding = block.padding
     result.width = after_cast(block.width, element)
     result.settles = block.settles
+    result.latent = block.latent if keeps_value else None
     return result
 
 

@@ -14,6 +14,7 @@ from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels import repairs
 from kernelsight.kernels.block import Block, Buffer, Dims, as_block
 from kernelsight.kernels.execution import count_arithmetic, execution_of
+from kernelsight.kernels.loaded import chosen
 from kernelsight.kernels.padding import after_binary, after_selection, after_unary, masked_with
 from kernelsight.kernels.shapes import broadcast, listed
 from kernelsight.kernels.triton.language.registry import as_dtype, in_kernel, tl
@@ -117,6 +118,8 @@ def _extreme(name: str, on_indices: Callable[[Dim, Dim], Dim]) -> None:
         known = left.index is not None and right.index is not None and dtype.category != "float"
         index = on_indices(left.index, right.index) if known else None  # type: ignore[arg-type]
         result = Block(broadcast(frame, left.shape, right.shape), dtype, index)
+        if not known and dtype.category != "float" and left.integer is not None and right.integer is not None:
+            result.latent = on_indices(left.integer, right.integer)
         result.padding, result.settles = after_binary(name, left, right, x, y), _settled(left, right)
         return _counted(frame, name, result)
 
@@ -180,6 +183,10 @@ def where(frame: Frame, condition: Val, x: Val, y: Val) -> Block:
         return Block(shape, DType(None), buffer=left.buffer if left.buffer is right.buffer else None)
     dtype = common_type(frame, left, right)
     result = Block(shape, dtype, fresh() if shape == () and None not in (left.index, right.index) else None)
+    index = None if dtype.category == "float" else chosen(test.holds, left.integer, right.integer)
+    result.index, result.latent = (
+        (index, None) if shape == () and index is not None else (result.index, index)
+    )
     result.settles = _settled(left, right)
     result.padding = after_selection(test, left, right, x, y)
     if test.holds is not None and execution_of(frame).launched and y in (0, -math.inf, math.inf):

@@ -12,6 +12,7 @@ from kernelsight.kernels.block import Block, Coordinate, Dims, as_block
 from kernelsight.kernels.block_pointers import Window
 from kernelsight.kernels.defaults import none_given
 from kernelsight.kernels.execution import Access, execution_of
+from kernelsight.kernels.loaded import given, loaded_index
 from kernelsight.kernels.padding import masked_with
 from kernelsight.kernels.shapes import broadcast, listed, shapes_differ, shown, surely_differ
 from kernelsight.kernels.triton.language.registry import tl
@@ -39,9 +40,12 @@ def record(
     element = buffer.element.resolved(frame) if buffer else DType(None)
     check_supported(frame, element)
     offset = None if buffer is None or pointers.index is None else pointers.index - buffer.address
+    offset = offset and given(offset, mask, execution.active)
     where = execution.place, frame.site, frame.facts, frame.run.enclosing
     access = Access(kind, buffer, offset, shape, mask, *where, by_descriptor, is_repeatable, pointers, window)
     execution.accesses.append(access)
+    if kind != "load":
+        execution.written.add(buffer)
     if execution.counts:
         if shape is None:
             frame.uncosted(f"tl.{kind}", "triton")
@@ -110,6 +114,12 @@ def load(
         # What we do not know may widen the pointers, but working code seldom relies on that.
         shape = shape if own is None else broadcast(frame, shape, own)
     loaded = record(frame, "load", pointers, None if pointers.source and boundary_check else shape, active)
+    if loaded.access and loaded.dtype.category in ("int", "uint", None) and execution_of(frame).launched:
+        index = loaded_index(execution_of(frame), loaded.access, None if other is None else as_block(other))
+        if loaded.shape != ():
+            loaded.latent = index
+        elif index is not None:
+            loaded.index = index
     if execution_of(frame).launched and loaded.dtype.category in ("float", None):
         # With no `other` the value is undefined, and in practice zero.
         loaded.padding, loaded.is_loaded = masked_with(active, 0 if other is None else other), True
