@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
 from typing import TypeVar
 
 from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.domains import DOMAINS
 from kernelsight.checking.explorer import Explorer
-from kernelsight.checking.file_check import FileCheck
+from kernelsight.checking.file_check import FileCheck, Watch
 from kernelsight.checking.focus import analyse_lines, places_behind
 from kernelsight.checking.reuse import IncrementalCheck, Results
 from kernelsight.checking.stack import allow_recursion
@@ -73,7 +72,7 @@ class Analyser:
         _keep(self._analyses, module, check, MOST_ANALYSES)
         return check.finish()
 
-    def recheck(self, module: Module, watch: Callable[[Analysis], None] | None = None) -> Analysis:
+    def recheck(self, module: Module, watch: Watch | None = None) -> Analysis:
         """The findings of `analyse` and nothing else, for a file that is being edited."""
         check = self._checks.get(module)
         if not (check and check.is_finished):

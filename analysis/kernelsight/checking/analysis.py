@@ -44,6 +44,8 @@ class Analysis:
         self.module = module
         self.records_values = records_values
         self.entries: list[Entry] = []
+        self.trial_launches: list[Launch] = []
+        """Those of the calls with other options than the defaults, which leave no entries."""
         self.values: dict[ast.AST, Val] = {}
         """What each `def` and `class` statement defines."""
         self.diagnostics: list[Diagnostic] = []

@@ -25,8 +25,10 @@ from kernelsight.sizes import Assumed, Assumption, Kind, Symbol, default_of
 from kernelsight.tensors.annotations import declared_tensor
 from kernelsight.tensors.conventions import is_config_name
 from kernelsight.tensors.tensor import Tensor, unknown_tensor
+from kernelsight.trials.options import Given, Options
 
 MOST_SHOWN = 40
+_OPTIONAL = re.compile(r"(typing\.)?Optional|\| *None|None *\|")
 _TENSOR = re.compile(r"""["']?(torch\.)?(Float|Long|Bool|Int|Half)?Tensor["']?""")
 
 
@@ -64,6 +66,23 @@ def symbolic_arguments(
     return values
 
 
+def option_values(frame: Frame, function: Function, options: Options) -> dict[str, Val]:
+    return {
+        name: _present(frame, function, name) if setting is Given.PRESENT else setting
+        for name, setting in options.items()
+    }
+
+
+def _present(frame: Frame, function: Function, name: str) -> Val:
+    written = function.signature.parameters[name].annotation
+    annotation = _OPTIONAL.sub("", function.module.file.segment(written)).strip("[] ") if written else ""
+    if _TENSOR.fullmatch(annotation):
+        return unknown_tensor(name, Kind.INPUT)
+    value = Opaque(name, Kind.INPUT, scalar=annotation in ("int", "float", "str"))
+    frame.run.facts = frame.facts.knowing(("is", value, None), False).knowing(("true", value), True)
+    return value
+
+
 def _sized(frame: Frame, name: str, value: Val, sizes: Mapping[str, int]) -> Val:
     """An argument with the user's size for it, or for its fields: `hidden_size` is also a config's."""
     if name in sizes and not isinstance(value, Tensor) and frame.presume(_given(name, sizes)):
@@ -81,9 +100,9 @@ def _given(name: str, sizes: Mapping[str, int]) -> Assumption:
     return Assumption(Assumed.GIVEN_SIZE, f"{name}={sizes[name]}")
 
 
-def presume_default(frame: Frame, function: Function, name: str) -> bool:
+def default_assumption(function: Function, name: str) -> Assumption:
     written = ast.unparse(function.signature.defaults[name])
-    return frame.presume(default_of(name, written if len(written) <= MOST_SHOWN else "…"))
+    return default_of(name, written if len(written) <= MOST_SHOWN else "…")
 
 
 def _argument(frame: Frame, function: Function, parameter: ast.arg, kind: Kind) -> Val:
@@ -102,7 +121,7 @@ def _argument(frame: Frame, function: Function, parameter: ast.arg, kind: Kind) 
             return Symbol(name, kind).size
         if kind is Kind.PARAMETER and annotation.isidentifier():
             return _config(frame, function, name, annotation)
-    elif kind is Kind.PARAMETER and presume_default(frame, function, name):
+    elif kind is Kind.PARAMETER and frame.presume(default_assumption(function, name)):
         # Layer classes, flags and optional parts are taken as the author's defaults have them.
         return default
     scalar = annotation in ("float", "bool", "str") or type(default) in (int, float, bool, str)

@@ -9,6 +9,7 @@ from pathlib import Path
 from kernelsight.checking.analyser import Analyser, is_long
 from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.explorer import Explorer
+from kernelsight.checking.file_check import Watch
 from kernelsight.checking.previews import Preview
 from kernelsight.checking.size_comments import malformed_comments
 from kernelsight.passes import may_have_passes
@@ -35,11 +36,12 @@ class Checker:
 
     def check(self, module: Module, early: Callable[[Findings], None] | None = None) -> Findings:
         is_ours = self._analyser.relevance.concerns_us(module)
-        if not (is_ours and is_long(module)):
+        is_slow = is_long(module) or "triton" in module.bindings
+        if not (is_ours and is_slow):
             self.close(module.path)  # Its findings would come back with the next long version.
         if not is_ours:
             return Findings(_reported(module, []))
-        if not (early and is_long(module)):
+        if not (early and is_slow):
             return findings_of(*self._analyses(module))
         preview = self._previews.get(module.path)
         if preview is None or preview.module is not module:
@@ -52,7 +54,7 @@ class Checker:
         preview.settle(found for analysis in analyses for found in analysis.diagnostics)
         return findings_of(*analyses)
 
-    def _analyses(self, module: Module, watch: Callable[[Analysis], None] | None = None) -> list[Analysis]:
+    def _analyses(self, module: Module, watch: Watch | None = None) -> list[Analysis]:
         own = self._analyser.recheck(module, watch) if self._editor else self._analyser.check(module)
         return [own, self._pipelines(module)] if may_have_passes(module) else [own]
 

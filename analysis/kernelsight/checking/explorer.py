@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from kernelsight.checking.analysis import Analysis, Entry, EntryKind, Subject
-from kernelsight.checking.arguments import presume_default, symbolic_arguments
+from kernelsight.checking.arguments import option_values, symbolic_arguments
 from kernelsight.checking.budgets import ENTRY_STEPS, Budget
 from kernelsight.checking.cells import starts_cell
 from kernelsight.checking.discharge import discharged
-from kernelsight.checking.omissions import optional_flags, optional_objects
+from kernelsight.checking.option_trials import OptionTrial, option_trials
 from kernelsight.checking.reassigned import forget_reassigned
 from kernelsight.interpreter.core.choices import Choice
 from kernelsight.interpreter.core.deferred import settled
@@ -41,6 +42,7 @@ from kernelsight.source.file import Definition
 from kernelsight.source.module import Module
 from kernelsight.source.queries import Reads, charge, recording
 from kernelsight.trials.entries import ENTRY_CALLS, EntryCall
+from kernelsight.trials.options import optional_objects
 
 MOST_REREAD_STEPS = 600
 
@@ -72,13 +74,6 @@ def _carry_out(frame: Frame, statement: ast.stmt, index: int) -> bool:
     return True
 
 
-def _note_call(
-    frame: Frame, name: str, function: Function, arguments: dict[str, Val], given: dict[str, Val]
-) -> None:
-    written = {key: arguments[key] for key in function.signature.parameters if key not in given}
-    frame.run.notes.add(ENTRY_CALLS, EntryCall(name, function, written))
-
-
 class Explorer:
     def __init__(self, program: Program, module: Module, record: bool) -> None:
         self.program = program
@@ -86,10 +81,14 @@ class Explorer:
         self.analysis = Analysis(module, record)
         self.policy = replace(program.policy, counts_cost=record)
         self.steps = ENTRY_STEPS
+        self.discharges = True
         self._spent = 0
         self._withheld: frozenset[Assumption] = frozenset()
-        self._first_entry = 0
-        """Of the definition under way, which takes nothing from those of the others."""
+        self._constructor: EntryCall | None = None
+        self.planned: list[OptionTrial] = []
+        """For the launchers of the definition that was read last."""
+        self.found_untried: dict[Definition, list[Diagnostic]] = {}
+        """What each definition with launchers showed before its trials."""
 
     def note_limit(self, node: ast.AST, message: str) -> None:
         """The hint marks only a name or a line's start, so that an editor does not underline a whole body."""
@@ -110,7 +109,10 @@ class Explorer:
         def explore(explorer: Explorer, frame: Frame) -> None:
             explorer.explore(frame, node, explorer.top_level_value(frame, node, index))
 
+        first, self.planned = len(self.analysis.diagnostics), []
         self._discharging(node.name, node, explore)
+        if self.planned:
+            self.found_untried[node] = self.analysis.diagnostics[first:]
 
     def script(self) -> None:
         """The file's top-level statements, in order."""
@@ -119,18 +121,22 @@ class Explorer:
 
     def _discharging(self, name: str, node: ast.AST, read: Callable[[Explorer, Frame], None]) -> None:
         def read_without(withheld: frozenset[Assumption]) -> list[Diagnostic]:
-            other = Explorer(self.program, self.module, record=False)
+            other = self.twin()
             other.policy, other._withheld = replace(self.policy, counts_cost=False), withheld
             other._read(name, node, read)
             return other.analysis.diagnostics
 
         diagnostics, start = self.analysis.diagnostics, len(self.analysis.diagnostics)
         grounds = self._read(name, node, read).grounds
-        if grounds and not self.policy.reads_every_call:
+        if grounds and self.discharges and not self.policy.reads_every_call:
             diagnostics[start:] = discharged(diagnostics[start:], grounds, read_without)
 
+    def twin(self) -> Explorer:
+        """Another that reads the same, for its findings alone."""
+        return Explorer(self.program, self.module, record=False)
+
     def _read(self, name: str, node: ast.AST, read: Callable[[Explorer, Frame], None]) -> Run:
-        frame, self._first_entry = self.start(), len(self.analysis.entries)
+        frame = self.start()
         self.guarded(name, node, lambda: read(self, frame))
         return frame.run
 
@@ -286,55 +292,69 @@ class Explorer:
         given: dict[str, Val],
         name: str = "",
     ) -> None:
-        def call_it(arguments: dict[str, Val]) -> Val:
-            forget_reassigned(frame, subject, function)
-            typed = graph_arguments(function, subject) | given
-            arguments.update(symbolic_arguments(frame, function, typed, Kind.INPUT))
-            _note_call(frame, name or function.name, function, arguments, given)
-            return invoke_checked(frame, function, subject, arguments)
-
+        name = name or function.name
         is_inherited = function.module is not self.module
         node = subject.cls.node if is_inherited and isinstance(subject, Instance) else function.node
         position, spent = len(self.analysis.entries), self._spent
-        self.enter(frame, name or function.name, kind, node, subject, call_it)
-        if self.policy.reads_every_call:
+        undecided = frame.run.undecided = []
+        self.enter(
+            frame, name, kind, node, subject, partial(self.call, frame, function, subject, given, name)
+        )
+        entry = self.analysis.entries[position]
+        if self.policy.reads_every_call or not entry.notes[ENTRY_CALLS]:
             return
-        if sites := self._launch_sites(self.analysis.entries[position]):
-            plain = (entry for entry in self.analysis.entries[self._first_entry :] if entry.kind == "script")
-            if not is_for_fork(self.module) and sites.difference(*map(self._launch_sites, plain)):
-                self.plain_call(frame, function, given, node, optional_flags(function))
+        call = entry.notes[ENTRY_CALLS][0]
+        if launches := [each for each in entry.notes[LAUNCHES] if each.site.module is self.module]:
+            if not is_for_fork(self.module):
+                varies = any(each.is_direct for each in launches)
+                self.planned += option_trials(call, undecided, launches, varies)
         elif kind == "method" and self._spent - spent < MOST_REREAD_STEPS:
-            omitted = optional_objects(function, self.analysis.entries[position].arguments)
-            self.plain_call(frame, function, given, node, omitted)
+            self._without(frame, function, given, OptionTrial(node, optional_objects(call)))
 
-    def _launch_sites(self, entry: Entry) -> set[ast.AST]:
-        launches = entry.notes[LAUNCHES]
-        return {launch.site.node for launch in launches if launch.site.module is self.module}
-
-    def plain_call(
-        self, frame: Frame, function: Function, given: dict[str, Val], node: ast.AST, omitted: dict[str, Val]
-    ) -> None:
-        """Optional arguments often hide a launch's grid or a tensor's shape, so read it without them too."""
+    def _without(self, frame: Frame, function: Function, given: dict[str, Val], trial: OptionTrial) -> None:
+        """An optional object often hides a tensor's shape, so a method is also read without it."""
 
         def call_it(arguments: dict[str, Val]) -> Val:
-            left_out = {
-                name: value for name, value in omitted.items() if presume_default(frame, function, name)
-            }
+            left_out = option_values(frame, function, trial.presumed(frame, function))
             arguments.update(symbolic_arguments(frame, function, left_out | given, Kind.INPUT))
-            _note_call(frame, function.name, function, arguments, given)
             return invoke(frame, function, arguments)
 
-        if omitted:
-            self.enter(frame, function.name, "script", node, None, call_it)
+        if trial.base:
+            self.enter(frame, function.name, "script", trial.node, None, call_it)
+
+    def call(
+        self,
+        frame: Frame,
+        function: Function,
+        subject: Subject,
+        given: dict[str, Val],
+        name: str,
+        arguments: dict[str, Val],
+    ) -> Val:
+        """Call an entry with what stands for any call, and put that into `arguments`."""
+        forget_reassigned(frame, subject, function)
+        typed = graph_arguments(function, subject) | self.options(frame, function) | given
+        arguments.update(symbolic_arguments(frame, function, typed, Kind.INPUT))
+        written = {key: arguments[key] for key in function.signature.parameters if key not in given}
+        built = self._constructor if isinstance(subject, Instance) and subject in given.values() else None
+        frame.run.notes.add(ENTRY_CALLS, EntryCall(name, function, written, built))
+        return invoke_checked(frame, function, subject, arguments)
+
+    def options(self, frame: Frame, function: Function) -> dict[str, Val]:
+        """The arguments that this way of reading decides."""
+        return {}
 
     def cls(self, frame: Frame, cls: Class) -> None:
         instance = frame.run.subject = Instance(frame, cls)
 
         def construct(arguments: dict[str, Val]) -> Val:
+            self._constructor = None
             initialise = cls.lookup("__init__")
             if isinstance(initialise, Function) and initialise.signature.positional:
                 given = {initialise.signature.positional[0]: instance}
                 arguments.update(symbolic_arguments(frame, initialise, given, Kind.PARAMETER))
+                written = {key: arguments[key] for key in initialise.signature.parameters if key not in given}
+                self._constructor = EntryCall(cls.name, initialise, written)
                 invoke(frame, initialise, arguments)
             elif initialise is not UNBOUND:
                 arguments.update({name: Opaque(name, Kind.PARAMETER) for name in fields_of(cls)})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,14 +11,20 @@ from typing import Any
 from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.benchmark import BENCHMARK_ENTRY, benchmark_inputs, benchmark_model, is_benchmark
 from kernelsight.checking.explorer import Explorer, definitions_in
+from kernelsight.checking.option_trials import OptionTrial
 from kernelsight.checking.stack import with_deep_stack
+from kernelsight.checking.trial_runs import run_trials
 from kernelsight.interpreter.core.operations import call
 from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.core.values import Val
 from kernelsight.passes.operators import check_operators
 from kernelsight.results import Interrupted
+from kernelsight.source.file import Definition
 from kernelsight.source.module import Module
 from kernelsight.source.queries import Reads, recording
+
+Watch = Callable[[Analysis, bool], None]
+"""Is shown what there is before each definition, and told whether only trials are left."""
 
 
 class FileCheck(Explorer):
@@ -31,10 +37,12 @@ class FileCheck(Explorer):
         for index, statement in enumerate(module.file.tree.body):
             self._pending += (partial(self.definition, node, index) for node in definitions_in([statement]))
         self._pending.append(self._file_as_a_whole)
+        self._trials = deque[Callable[[], None]]()
+        """These come last, so that the other findings need not wait for them."""
 
     @property
     def is_finished(self) -> bool:
-        return not self._pending
+        return not (self._pending or self._trials)
 
     @property
     def sources(self) -> frozenset[str]:
@@ -44,18 +52,31 @@ class FileCheck(Explorer):
             self._sources = frozenset([self.module.path_text, *paths])
         return self._sources
 
-    def finish(self, watch: Callable[[Analysis], None] | None = None) -> Analysis:
-        """Go on from the definition that was interrupted. `watch` is shown what there is before each."""
-        while self._pending:
+    def finish(self, watch: Watch | None = None) -> Analysis:
+        """Go on from the definition that was interrupted."""
+        while queue := self._pending or self._trials:
             if watch:
-                watch(self.analysis)
-            self._all_or_nothing(self._pending[0])
-            self._pending.popleft()
+                watch(self.analysis, queue is self._trials)
+            self._all_or_nothing(queue[0])
+            queue.popleft()
         return self.analysis
+
+    def definition(self, node: Definition, index: int) -> None:
+        super().definition(node, index)
+        if self.planned:
+            self._trials.append(partial(self.try_options, node, index, self.planned))
+
+    def try_options(self, node: Definition, index: int, trials: Sequence[OptionTrial]) -> None:
+        run_trials(self, node, index, trials)
 
     def _all_or_nothing(self, read: Callable[[], None]) -> None:
         found = self.analysis
-        lists: list[list[Any]] = [found.entries, found.diagnostics, found.internal_errors]
+        lists: list[list[Any]] = [
+            found.entries,
+            found.trial_launches,
+            found.diagnostics,
+            found.internal_errors,
+        ]
         lengths, defined = [*map(len, lists)], len(found.values)
         policy, self._sources = self.policy, None
         try:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.explorer import Explorer, definitions_in
 from kernelsight.checking.stack import with_deep_stack
+from kernelsight.checking.trial_runs import run_trials
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.core.values import Val
@@ -36,6 +37,9 @@ class _LinesExplorer(Explorer):
         for index, statement in in_view.items():
             for node in filter(self._is_in_view, definitions_in([statement])):
                 self.definition(node, index)
+                # Findings alone are wanted while the user types, which does not wait for trials.
+                if self.analysis.records_values:
+                    run_trials(self, node, index, self.planned)
 
     def method(self, frame: Frame, instance: Instance, member: Val, function: Function) -> None:
         if function.module is self.module and self._is_in_view(function.node):

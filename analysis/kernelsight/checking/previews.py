@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from kernelsight.checking.analyser import is_long
 from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.focus import analyse_lines
 from kernelsight.interpreter.core.program import Program
@@ -62,12 +63,20 @@ class Preview:
         self._found: dict[tuple[Span, str], Diagnostic] = {}
         self._edited = range(0)
         self._has_news = False
+        self._first: set[tuple[Span, str]] | None = None
+        """What was found before any trial."""
+        self._from_trials: set[tuple[Span, str]] = set()
         if before:
             change = LineChange.between(module.path, before.module.file.lines, module.file.lines)
             self._add(filter(None, map(change.carried, before._found.values())))
+            late = (found for key, found in before._found.items() if before._needed_trial(key))
+            self._from_trials = {(each.span, each.rule) for each in filter(None, map(change.carried, late))}
             self._has_news = len(self._found) < len(before._found)
             if len(change.new) <= MOST_EDITED_LINES:
                 self._edited = change.new
+
+    def _needed_trial(self, key: tuple[Span, str]) -> bool:
+        return key in self._from_trials if self._first is None else key not in self._first
 
     def _add(self, diagnostics: Iterable[Diagnostic]) -> None:
         for found in diagnostics:
@@ -75,8 +84,21 @@ class Preview:
                 self._found[found.span, found.rule] = found
                 self._has_news = True
 
-    def update(self, program: Program, show: Callable[[list[Diagnostic]], None], so_far: Analysis) -> None:
-        """Calls `show` if a finding has come or gone."""
+    def update(
+        self,
+        program: Program,
+        show: Callable[[list[Diagnostic]], None],
+        so_far: Analysis,
+        only_trials_left: bool,
+    ) -> None:
+        """Calls `show` if a finding has come or gone, and once all but the trials has been read."""
+        if only_trials_left and self._first is None:
+            # Of the version before, only what the trials may find again is left.
+            self._found = {key: found for key, found in self._found.items() if key in self._from_trials}
+            self._first = {(found.span, found.rule) for found in so_far.diagnostics}
+            self._edited, self._has_news = range(0), True
+        elif not is_long(self.module):
+            return
         if self._edited:
             self._add(analyse_lines(program, self.module, [self._edited], record=False).diagnostics)
             self._edited = range(0)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
 from kernelsight.checking.file_check import FileCheck
+from kernelsight.checking.option_trials import OptionTrial
+from kernelsight.checking.pinning import Pinned, pinned
 from kernelsight.interpreter.core.program import Program
 from kernelsight.passes.operators.uses import APPLIED
-from kernelsight.results import Diagnostic, UsageError
+from kernelsight.results import UsageError
 from kernelsight.source.file import Definition
 from kernelsight.source.index import Index
 from kernelsight.source.module import Module
@@ -18,15 +21,23 @@ from kernelsight.source.queries import PROJECT, Query, Reads, canonical, charge,
 
 
 class Result(NamedTuple):
-    """Of a definition with no faults. One with faults is read again, as messages and fixes name lines."""
+    """Of a definition and its trials. One with a finding that cannot be moved is read again."""
 
     answers: dict[Query, bytes]
     writers: frozenset[int | None]
     """The file's top-level statements that had changed shared objects by then."""
     registers: bool
     """Whether its own decorators are among those."""
-    hints: tuple[Diagnostic, ...]
-    """Of what was cut short, with lines counted from the definition's."""
+    findings: tuple[Pinned, ...]
+
+
+class _Reading(NamedTuple):
+    """A result that is still being made."""
+
+    key: tuple[int, int]
+    reads: Reads
+    writers: frozenset[int | None]
+    findings: list[Pinned]
 
 
 Results = dict[tuple[int, int], Result]
@@ -68,6 +79,7 @@ class IncrementalCheck(FileCheck):
         super().__init__(program, module, record=False)
         self._answers = Answers(program.index)
         self._results = results
+        self._unfinished: dict[Definition, _Reading] = {}
         self._left_out: list[tuple[Definition, int]] = []
 
     def definition(self, node: Definition, index: int) -> None:
@@ -81,30 +93,50 @@ class IncrementalCheck(FileCheck):
                 self.guarded(node.name, node, lambda: self.top_level_value(self.start(), node, index))
         charge(reads)
         writers = self.program.writers(self.module)
-        if known and known.writers == writers:
+        moved = [each.placed(self.module) for each in known.findings] if known else []
+        if known and known.writers == writers and all(moved):
             for query in known.answers:
                 record(query)
             self._left_out.append((node, index))
-            self.analysis.diagnostics += (_moved(hint, node.lineno) for hint in known.hints)
+            self.analysis.diagnostics += filter(None, moved)
             return
-        analysis = self.analysis
+        self._results.pop(key, None)
+        self._unfinished[node] = reading = _Reading(key, reads, writers, [])
+        if self._goes_on(node, reading, partial(super().definition, node, index)) and not self.planned:
+            self._keep(node, index)
+
+    def try_options(self, node: Definition, index: int, trials: Sequence[OptionTrial]) -> None:
+        read = partial(super().try_options, node, index, trials)
+        if (reading := self._unfinished.get(node)) is None:
+            read()
+        elif self._goes_on(node, reading, read):
+            self._keep(node, index)
+
+    def _goes_on(self, node: Definition, reading: _Reading, read: Callable[[], None]) -> bool:
+        """Whether what `read` adds to a definition's result leaves it fit to be kept."""
+        analysis, writers = self.analysis, self.program.writers(self.module)
         first_entry, first = len(analysis.entries), len(analysis.diagnostics)
         crashes = len(analysis.internal_errors)
+        reads = Reads()
         with recording(reads):
-            super().definition(node, index)
-        found = analysis.diagnostics[first:]
+            read()
+        with recording(reading.reads):
+            charge(reads)
+        charge(reads)
+        kept = [pinned(self.module, node, each) for each in analysis.diagnostics[first:]]
+        reading.findings.extend(filter(None, kept))
         if (
-            crashes == len(analysis.internal_errors)
-            and all(self._is_movable(each, node) for each in found)
-            and writers == self.program.writers(self.module)
-            and not any(entry.notes[APPLIED] for entry in analysis.entries[first_entry:])
+            crashes < len(analysis.internal_errors)
+            or not all(kept)
+            or writers != self.program.writers(self.module)
+            or any(entry.notes[APPLIED] for entry in analysis.entries[first_entry:])
         ):
-            hints = tuple(_moved(hint, -node.lineno) for hint in found)
-            self._results[key] = Result(self._answers_to(reads), writers, index in writers, hints)
+            del self._unfinished[node]
+        return node in self._unfinished
 
-    def _is_movable(self, found: Diagnostic, node: Definition) -> bool:
-        is_within = node.lineno <= found.span.line <= (node.end_lineno or 0)
-        return found.rule == "analysis-limit" and is_within and not found.related
+    def _keep(self, node: Definition, index: int) -> None:
+        key, reads, writers, findings = self._unfinished.pop(node)
+        self._results[key] = Result(self._answers_to(reads), writers, index in writers, tuple(findings))
 
     def _holds(self, known: Result) -> bool:
         return all(self._answers[query] == answer for query, answer in known.answers.items())
@@ -122,8 +154,3 @@ class IncrementalCheck(FileCheck):
             if node in applied:
                 FileCheck.definition(self, node, index)
         super()._file_as_a_whole()
-
-
-def _moved(hint: Diagnostic, lines: int) -> Diagnostic:
-    span = hint.span
-    return replace(hint, span=replace(span, line=span.line + lines, end_line=span.end_line + lines))

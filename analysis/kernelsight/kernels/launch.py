@@ -47,6 +47,8 @@ class Launch:
     facts: Facts
     execution: Execution | None = None
     """None where the kernel was not read, because nothing new could be learned."""
+    is_direct: bool = False
+    """Only private functions lie between the entry and it."""
     is_cut_short: bool = False
     """Its steps ran out, so `execution` lacks the later accesses."""
     trace: list[Work] = field(default_factory=list)
@@ -78,6 +80,7 @@ class Launcher(Value):
             len(run.diagnostics),
         )
         launch = first[0]
+        launch.is_direct = sum(map(_is_public, frame.stack())) <= 1
         run.notes.add(LAUNCHES, launch)
         if run.program.skips and run.program.skips(self.kernel.function, launch.arguments):
             return Opaque()
@@ -168,6 +171,12 @@ class Launcher(Value):
             except Fault as fault:
                 frame.report(fault)
         return run.diagnostics[start:]
+
+
+def _is_public(frame: Frame) -> bool:
+    function = frame.function
+    is_own = function is not None and function.module is frame.run.module
+    return is_own and function is not None and not function.name.rpartition(".")[2].startswith("_")
 
 
 def _in_all(found: list[list[Diagnostic]]) -> list[Diagnostic]:

@@ -9,6 +9,7 @@ from kernelsight.interpreter.core.choices import Choice, Merger, choose, narrow
 from kernelsight.interpreter.core.conditions import Condition, Truth, assume, decide, negate
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.journal import UNBOUND, Cells, Writes
+from kernelsight.interpreter.core.run import Undecidable
 from kernelsight.interpreter.core.signals import Fault, Flow, OutOfPatience, Raised, Undecided
 from kernelsight.interpreter.core.trace import Work, dearer
 from kernelsight.interpreter.core.unknowns import Opaque
@@ -43,6 +44,8 @@ def explore(
     if isinstance(condition, Condition):
         run.facts = assume(condition, facts)
         frame.guards = (*guards, condition)
+        if frame.is_entry or frame.context is not None:
+            run.undecided.append(Undecidable(condition, run.facts, frame.context is not None))
         is_reached = is_reached and not (condition.holds and condition.key[0] == "unlikely")
     if not is_reached:
         run.enclosing = (*enclosing, Assumption(Assumed.BRANCH, site=frame.site))

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from kernelsight.interpreter.core.conditions import Condition
 from kernelsight.interpreter.core.journal import Cells, Journal
 from kernelsight.interpreter.core.notes import Notes
 from kernelsight.interpreter.core.policy import Policy
@@ -29,6 +30,15 @@ class RecordedValue(NamedTuple):
     value: Val
     facts: Facts
     work: Sequence[Work] = ()
+
+
+class Undecidable(NamedTuple):
+    """One side of a test that could go either way, with what is known on it."""
+
+    condition: Condition
+    facts: Facts
+    is_nested_language: bool
+    """It is in a kernel, and not in the entry's own body."""
 
 
 class Run:
@@ -70,6 +80,7 @@ class Run:
         self.definitions: dict[ast.AST, Val] = {}
         """What each `def` and `class` of the checked file gave, where this run came to one."""
         self.notes = Notes()
+        self.undecided: list[Undecidable] = []
 
     def step(self) -> None:
         """Spend one of the budget. This is also where work that nobody waits for any more is given up."""

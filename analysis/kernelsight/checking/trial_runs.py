@@ -1,0 +1,114 @@
+"""Reads launchers again with their options decided, and keeps what only that shows."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+from kernelsight.checking.analysis import EntryKind, Subject
+from kernelsight.checking.arguments import option_values
+from kernelsight.checking.explorer import Explorer
+from kernelsight.checking.option_trials import OptionTrial
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.kernels.kernel import Kernel
+from kernelsight.kernels.launch import LAUNCHES
+from kernelsight.results import Diagnostic
+from kernelsight.source.file import Definition, lines_of
+
+
+class _TrialExplorer(Explorer):
+    """Reads one function of a definition, and what it takes to get there.
+
+    With `explains`, findings come to name just the options that they need, which takes more readings.
+    """
+
+    def __init__(self, parent: Explorer, trial: OptionTrial, record: bool, explains: bool = False) -> None:
+        super().__init__(parent.program, parent.module, record)
+        self.policy = replace(parent.policy, counts_cost=record)
+        self.discharges = self._explains = explains
+        self._trial = trial
+
+    def twin(self) -> Explorer:
+        return _TrialExplorer(self, self._trial, False, self._explains)
+
+    def explore(self, frame: Frame, node: ast.AST, value: Val) -> None:
+        if not isinstance(value, Kernel):
+            super().explore(frame, node, value)
+
+    def function(
+        self,
+        frame: Frame,
+        function: Function,
+        kind: EntryKind,
+        subject: Subject,
+        given: dict[str, Val],
+        name: str = "",
+    ) -> None:
+        name, node = name or function.name, function.node
+        call = partial(self.call, frame, function, subject, given, name)
+        if node is self._trial.node:
+            with ExitStack() as stack:
+                for assumption in () if self._explains else self._trial.assumptions():
+                    stack.enter_context(frame.run.assuming(assumption))
+                self.enter(frame, name, "script", node, None, call)
+        elif function.module is self.module and getattr(self._trial.node, "lineno", 0) in lines_of(node):
+            self.enter(frame, name, kind, node, subject, call)
+
+    def options(self, frame: Frame, function: Function) -> dict[str, Val]:
+        trial = self._trial
+        if function.node is not trial.node:
+            return {}
+        options = trial.presumed(frame, function) if self._explains else trial.base | trial.changes
+        return option_values(frame, function, options)
+
+
+def run_trials(parent: Explorer, node: Definition, index: int, trials: Sequence[OptionTrial]) -> None:
+    """Add to the analysis of `parent`, which has read the definition."""
+    analysis = parent.analysis
+    seen: set[Hashable] = set()
+    # A witness is worth finding again, as a trial gives a better one.
+    known = {(each.span, each.rule) for each in parent.found_untried.get(node, ()) if not each.witness}
+
+    def read(trial: OptionTrial, record: bool = False, explains: bool = False) -> Explorer:
+        explorer = _TrialExplorer(parent, trial, record, explains)
+        explorer.definition(node, index)
+        return explorer
+
+    def attempt(trial: OptionTrial) -> None:
+        result = read(trial, analysis.records_values and not trial.parts).analysis
+        entries = [entry for entry in result.entries if entry.kind == "script"]
+        found = [each for each in result.diagnostics if _cause(each) not in seen]
+        found = [each for each in found if (each.span, each.rule) not in known]
+        is_valid = all(entry.complete for entry in entries)
+        if (not is_valid or any(each.severity != "hint" for each in found)) and (apart := trial.apart()):
+            for part in apart:
+                attempt(part)
+            return
+        if any(not each.witness and each.severity != "hint" for each in found):
+            explained = read(trial, explains=True).analysis.diagnostics
+            found = [each for each in found if each.witness] + [
+                each for each in explained if not each.witness
+            ]
+        if trial.parts:
+            analysis.trial_launches += [launch for entry in entries for launch in entry.notes[LAUNCHES]]
+        else:
+            analysis.entries += entries
+        analysis.diagnostics += found
+        analysis.internal_errors += result.internal_errors
+        seen.update(map(_cause, result.diagnostics))
+
+    for trial in trials:
+        attempt(trial)
+
+
+def _cause(found: Diagnostic) -> Hashable:
+    """One unstated precondition shows at another access under each option."""
+    if found.witness and found.precondition:
+        symptom = found.witness.symptom
+        return found.rule, symptom.kind, symptom.kernel, symptom.parameter
+    return found.span, found.rule, found.severity
