@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Arguments, Site
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.interpreter.objects.sequences import has_gap
 from kernelsight.kernels import repairs
+from kernelsight.sizes import TRIAL
 
 # What NVIDIA's, AMD's and Intel's back ends take beside a kernel's own parameters.
 LAUNCH_OPTIONS = frozenset(
@@ -23,6 +25,17 @@ LAUNCH_OPTIONS = frozenset(
 
 def _quoted(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
+
+
+def check_doubled(frame: Frame, arguments: Arguments) -> None:
+    """Python itself refuses a keyword that is also in a `**` dict."""
+    for name, is_certain in arguments.doubled.items():
+        written = (each for each in getattr(frame.node, "keywords", ()) if each.arg == name)
+        detail = f"`{name}` is given twice" + (
+            "" if is_certain else " on the path that puts it in the `**` dict"
+        )
+        fault = Fault("launch-arguments", detail, () if is_certain else TRIAL, advice="Give it in one place.")
+        frame.report(fault, next(written, None))
 
 
 def check_call(

@@ -14,7 +14,7 @@ from kernelsight.interpreter.core.signals import Fault, Undecided
 from kernelsight.interpreter.core.unknowns import Opaque, name_size
 from kernelsight.interpreter.core.values import Arguments, Site, Val
 from kernelsight.interpreter.objects.containers import Dict
-from kernelsight.kernels.arguments import check_call
+from kernelsight.kernels.arguments import LAUNCH_OPTIONS, check_call, check_doubled
 from kernelsight.kernels.block import Block, Buffer, argument_block, literal_block
 from kernelsight.kernels.block_pointers import HostDescriptor
 from kernelsight.kernels.constants import Constexpr, as_constant, map_options, unwrapped
@@ -42,6 +42,11 @@ def bind(frame: Frame, kernel: Kernel, arguments: Arguments, config: Config | No
     """Apply the decorators, outermost first, as a launch does."""
     function, launch = kernel.function, frame.site
     signature = function.signature
+    check_doubled(frame, arguments)
+    if arguments.perhaps:
+        arguments = Arguments(
+            arguments.positional, _unknowns(kernel, arguments, arguments.perhaps) | arguments.keywords
+        )
     keywords, is_open = dict(arguments.keywords), arguments.open or kernel.wrapped
     places = _written_places(launch, signature.positional)
     verbs = dict.fromkeys(places, "passed")
@@ -54,10 +59,12 @@ def bind(frame: Frame, kernel: Kernel, arguments: Arguments, config: Config | No
                 keywords[name] = _call_quietly(frame, heuristic, meta)
                 places[name], verbs[name] = getattr(heuristic, "site", layer.site), "computed"
         elif config and layer is kernel.tuner:
-            if layer.standard and (twice := [name for name in config.names_set() if name in keywords]):
+            if not kernel.wrapped and (twice := [name for name in config.names_set() if name in keywords]):
                 detail = f"`{twice[0]}` is passed here and is also set by the tuning config"
                 raise Fault("launch-arguments", detail, related=[config.site.note("the config is here")])
-            keywords = config.options | config.values | keywords
+            keywords = (
+                _unknowns(kernel, arguments, config.perhaps) | config.options | config.values | keywords
+            )
             keywords.pop("pre_hook", None)
             is_open = is_open or config.open
             places = dict.fromkeys(config.values, config.site) | places
@@ -83,6 +90,13 @@ def bind(frame: Frame, kernel: Kernel, arguments: Arguments, config: Config | No
         _check_kinds(frame, kernel, values, places)
     _check_warps(frame, bound.extra_keywords.get("num_warps"), kernel, places.get("num_warps"))
     return Bound(values, bound.extra_keywords, origins)
+
+
+def _unknowns(kernel: Kernel, arguments: Arguments, names: frozenset[str]) -> dict[str, Val]:
+    """An unknown for each of the parameters and options that are given on some paths only."""
+    signature = kernel.function.signature
+    left = LAUNCH_OPTIONS.union(list(signature.parameters)[len(arguments.positional) :])
+    return {name: Opaque(name) for name in sorted(names & left)}
 
 
 def _check_kinds(frame: Frame, kernel: Kernel, values: dict[str, Val], places: dict[str, Site]) -> None:

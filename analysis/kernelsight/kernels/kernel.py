@@ -13,6 +13,7 @@ from kernelsight.interpreter.core.library import LIBRARY, External
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Native, Val, Value
+from kernelsight.interpreter.objects.classes import Instance
 from kernelsight.interpreter.objects.containers import Dict
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.interpreter.objects.sequences import items_of
@@ -21,6 +22,7 @@ from kernelsight.kernels.constants import unwrapped
 from kernelsight.kernels.execution import Execution
 from kernelsight.kernels.triton.dialect import TRITON
 from kernelsight.kernels.tuning import Heuristics, Tuner, make_tuner
+from kernelsight.kernels.wrappers import forwards_arguments
 from kernelsight.tensors.dtypes import DType
 
 LIBRARY.alias(r"triton\.runtime\.(jit\.|autotuner\.)?(?=(autotune|heuristics|Config)$)", "triton.")
@@ -38,10 +40,10 @@ class Kernel(Value):
         self.wrapped = False
         """True behind a decorator that we do not know, which may supply arguments."""
 
-    def under(self, layer: Tuner | Heuristics | None) -> Kernel:
+    def under(self, layer: Tuner | Heuristics | None, is_understood: bool = True) -> Kernel:
         outer = copy(self)
         outer.layers = (layer, *self.layers) if layer else self.layers
-        outer.wrapped = self.wrapped or layer is None or (isinstance(layer, Tuner) and not layer.standard)
+        outer.wrapped = self.wrapped or not is_understood
         return outer
 
     @property
@@ -114,13 +116,15 @@ class Kernel(Value):
         if isinstance(result, Kernel):
             return result
         given = {keyword.arg: keyword.value for keyword in getattr(decorator, "keywords", ())}
+        forwards = forwards_arguments(frame, result, self)
         if "configs" not in given:
-            return self.under(None)
+            # A tuner whose configs we did not see supplies what they set.
+            is_tuner = isinstance(result, Instance) and result.cls.open
+            return self.under(None, forwards and not is_tuner)
         settings = {name: frame.value(node) for name, node in given.items() if name}
         frame.node = decorator
-        return self.under(
-            make_tuner(frame, settings.pop("configs"), settings.pop("key", None), settings, False)
-        )
+        tuner = make_tuner(frame, settings.pop("configs"), settings.pop("key", None), settings, False)
+        return self.under(tuner, forwards)
 
 
 _CONSTEXPR: External = LIBRARY.external("triton.language.constexpr")

@@ -68,6 +68,7 @@ LAUNCHES = Topic[Launch]("launch")
 
 class Launcher(Value):
     __slots__ = ("grid", "kernel")
+    is_chosen_freely = True
 
     def __init__(self, kernel: Kernel, grid: Val) -> None:
         self.kernel = kernel

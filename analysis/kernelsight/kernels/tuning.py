@@ -19,20 +19,27 @@ _CONFIG_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "pre_hook")
 
 
 class Config(Value):
-    __slots__ = ("open", "options", "site", "values")
+    __slots__ = ("open", "options", "perhaps", "site", "values")
 
     def __init__(
-        self, values: dict[str, Val], options: dict[str, Val], site: Site, open: bool = False
+        self,
+        values: dict[str, Val],
+        options: dict[str, Val],
+        site: Site,
+        open: bool = False,
+        perhaps: frozenset[str] = frozenset(),
     ) -> None:
         self.values = values
         self.options = options
         self.site = site
         self.open = open
-        """True if it may set more parameters than `values` shows."""
+        """True if it may set any parameter beside those that are named here."""
+        self.perhaps = perhaps
+        """The names that it sets on some paths only."""
 
     def attribute(self, frame: Frame, name: str) -> Val:
         if name == "kwargs":
-            return Dict(frame, self.values.items(), self.open)
+            return Dict(frame, self.values.items(), self.open or bool(self.perhaps))
         return self.options.get(name, NotImplemented)
 
     def names_set(self) -> list[str]:
@@ -47,9 +54,9 @@ class Config(Value):
             {name: merger.value(value, right[name]) for name, value in left.items() if name in right}
             for left, right in ((self.values, other.values), (self.options, other.options))
         )
-        return Config(
-            values, options, self.site, self.open or other.open or self.values.keys() != other.values.keys()
-        )
+        perhaps = self.perhaps | other.perhaps | frozenset(self.values.keys() ^ other.values.keys())
+        is_open = self.open or other.open or any("pre_hook" in each.options for each in (self, other))
+        return Config(values, options, self.site, is_open, perhaps)
 
 
 @LIBRARY.function("triton.Config")
@@ -59,7 +66,8 @@ def make_config(frame: Frame, kwargs: Val, *given: Val, **options: Val) -> Confi
         return Config({}, options, frame.site, open=True)
     entries = kwargs.entries(frame.facts)
     values = {key: value for key, value in entries if type(key) is str and presence(value) is True}
-    return Config(values, options, frame.site, kwargs.open or len(values) < len(entries))
+    perhaps = frozenset(key for key, _ in entries if type(key) is str and key not in values)
+    return Config(values, options, frame.site, kwargs.open, perhaps)
 
 
 class Tuner(NamedTuple):

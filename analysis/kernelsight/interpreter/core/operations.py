@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from functools import partial
 
-from kernelsight.interpreter.core.branching import for_each_option
+from kernelsight.interpreter.core.branching import branch_value, for_each_option
 from kernelsight.interpreter.core.choices import Choice, as_choice, narrow
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY, unknown_call
+from kernelsight.interpreter.core.signals import Fault, Undecided
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val, Value, is_constant
 from kernelsight.interpreter.objects.container_methods import string_method
@@ -18,6 +20,12 @@ from kernelsight.interpreter.objects.sequences import item_at, sliced
 
 def call(frame: Frame, callee: Val, arguments: Arguments) -> Val:
     if type(callee) is Choice:
+        if all(getattr(option, "is_chosen_freely", False) for option in callee.options()):
+            sides = (
+                partial(_call_side, frame, side, arguments, frame.node)
+                for side in (callee.then, callee.otherwise)
+            )
+            return branch_value(frame, callee.condition, *sides)
         return for_each_option(frame, callee, lambda option: call(frame, option, arguments))
     if frame.run.on_call:
         frame.run.on_call(frame, callee)
@@ -31,6 +39,17 @@ def call(frame: Frame, callee: Val, arguments: Arguments) -> Val:
     return unknown_call(
         frame, _callee_text(frame.user_site().node), getattr(callee, "origin", None), arguments
     )
+
+
+def _call_side(frame: Frame, callee: Val, arguments: Arguments, node: ast.AST) -> Val:
+    frame.node = node
+    try:
+        return call(frame, callee, arguments)
+    except Fault as fault:
+        frame.report(fault, node)
+    except Undecided:
+        pass
+    return Opaque()
 
 
 def call_with(frame: Frame, callee: Val, *positional: Val, **keywords: Val) -> Val:

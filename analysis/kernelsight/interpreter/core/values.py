@@ -26,7 +26,7 @@ Val: TypeAlias = Any
 class Arguments:
     """The arguments of a call. `positional` may hold gaps; `open` means there may be more keywords."""
 
-    __slots__ = ("keywords", "open", "positional")
+    __slots__ = ("doubled", "keywords", "open", "perhaps", "positional")
 
     def __init__(
         self, positional: list[Val], keywords: dict[str, Val] | None = None, open: bool = False
@@ -34,6 +34,10 @@ class Arguments:
         self.positional = positional
         self.keywords = keywords or {}
         self.open = open
+        self.perhaps: frozenset[str] = frozenset()
+        """If it is open only for keywords that are given on some paths, their names."""
+        self.doubled: dict[str, bool] = {}
+        """The keywords that are given twice, and whether that is so on every path."""
 
     def after(self, *first: Val) -> Arguments:
         return Arguments([*first, *self.positional], self.keywords, self.open)
@@ -49,6 +53,9 @@ class Value:
 
     holds_data = False
     """True for tensors and blocks: an unknown call that takes one is work that we could not cost."""
+
+    is_chosen_freely = False
+    """True if a choice among such callables is as good as an `if`: each has to take the arguments."""
 
     inexact = False
     """True if a different object may stand for an equal value, so that a dict lookup cannot tell."""

@@ -67,19 +67,30 @@ def elements(frame: Frame, nodes: list[ast.expr]) -> list[Val]:
 
 def arguments_of(frame: Frame, node: ast.Call) -> Arguments:
     arguments = Arguments(elements(frame, node.args))
+    perhaps: set[str] = set()
     for keyword in node.keywords:
         value = frame.value(keyword.value)
         if keyword.arg:
+            if keyword.arg in arguments.keywords or keyword.arg in perhaps:
+                arguments.doubled[keyword.arg] = keyword.arg not in perhaps
             arguments.keywords[keyword.arg] = value
         elif isinstance(mapping := frame.force(value), Dict):
             arguments.open = arguments.open or mapping.open
             for key, item in mapping.entries(frame.facts):
-                if type(key) is str and presence(item) is True:
+                if type(key) is not str:
+                    arguments.open = True
+                    continue
+                is_present = presence(item) is True
+                if key in arguments.keywords:
+                    arguments.doubled[key] = is_present
+                if is_present:
                     arguments.keywords[key] = item
                 else:
-                    arguments.open = True
+                    perhaps.add(key)
         else:
             arguments.open = True
+    if perhaps and not arguments.open:
+        arguments.open, arguments.perhaps = True, frozenset(perhaps)
     return arguments
 
 
