@@ -12,6 +12,7 @@ from kernelsight.kernels.checks import (
     launch_limits,
     layout,
     lengths,
+    masks,
     overflow,
     padded,
     races,
@@ -37,5 +38,7 @@ def find_silent_faults(frame: Frame, launch: Launch) -> None:
         limit.check(survey)
     # Each of these can bring on the later ones, and the cause is the better report.
     # They also argue from what the kernel does not do, which takes all of it.
-    if launch.is_cut_short or not any(cause.check(survey) for cause in (stuck, coverage, layout, unwritten)):
+    if launch.is_cut_short or not any(
+        cause.check(survey) for cause in (stuck, masks, coverage, layout, unwritten)
+    ):
         bounds.check(survey)

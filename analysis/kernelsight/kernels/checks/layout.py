@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import combinations, permutations
 
 from kernelsight.interpreter.core.signals import Fault
+from kernelsight.kernels.checks import offsets
 from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.execution import Access
 from kernelsight.sizes import UNINTENDED, Dim, Kind, pretty, product
@@ -20,7 +21,7 @@ def check(survey: Survey) -> bool:
             if fault := test(survey, access, axes):
                 survey.report(fault, access.site)
                 return True
-    return False
+    return offsets.check(survey)
 
 
 def _steps(survey: Survey, access: Access) -> list[tuple[Dim, Dim]]:
