@@ -82,5 +82,5 @@ def after_operator(site: Site, operator: str, left: Block, right: Block) -> Widt
         return Width(width.is_wide, width.sources)
     earlier = [each.first for each in index.width.scalings if each.is_wide == width.is_wide]
     first = earlier[0] if earlier else site
-    scaling = Scaling(index.index, factor.index, width.is_wide, index.width.sources, site, is_left, first)
+    scaling = Scaling(index.integer, factor.index, width.is_wide, index.width.sources, site, is_left, first)
     return Width(width.is_wide, width.sources, (scaling,))

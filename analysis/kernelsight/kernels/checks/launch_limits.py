@@ -19,7 +19,7 @@ MOST_TOKENS = 2**23
 
 def check(survey: Survey) -> None:
     _check_warps(survey)
-    if survey.entry is None or survey.launch.grid is None:
+    if survey.entry is None or survey.launch.grid is None or like_upstream(survey.frame):
         return
     for axis, length in enumerate(survey.grid[1:], 1):
         for symbol in _token_counts(survey, length):

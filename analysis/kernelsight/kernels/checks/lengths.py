@@ -23,7 +23,7 @@ _UNDER_EVERY_DOT = 4
 
 
 def check(survey: Survey) -> None:
-    if survey.entry is not None:
+    if survey.entry is not None and not like_upstream(survey.frame):
         for fault, site in _faults(survey):
             survey.report(fault, site)
             return
@@ -39,7 +39,7 @@ def _faults(survey: Survey) -> Iterator[tuple[Fault, Site]]:
         fault = _uneven(survey, length, followed)
         fault = fault or _too_large(survey, length, [each for each in followed if dims[each].counts_rows])
         if fault:
-            fault.assumes += (*assumes, *like_upstream(survey.frame))
+            fault.assumes += assumes
             fault.related = tuple(survey.execution.sources(written))
             yield fault, site
     for dot in survey.execution.products if gpu_of(survey.frame).capability else ():
@@ -114,7 +114,7 @@ def _too_short(survey: Survey, depth: Dim, followed: list[Symbol]) -> Fault | No
                 "dot-too-small",
                 f"The inner length of tl.dot follows {pretty(symbol.size)}, and is only {found} "
                 f"for {example(sample, depth)}",
-                (PRECONDITION, *like_upstream(survey.frame)),
+                PRECONDITION,
                 advice="Give the block a floor, as in `max(16, ...)`.",
                 witness=_witness(survey, sample),
                 precondition=f"{pretty(depth)} is at least 16",

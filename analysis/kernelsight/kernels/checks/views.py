@@ -86,7 +86,13 @@ def _is_public(survey: Survey) -> bool:
         return True
     if any(name.startswith("_") for name in (top, *inner)):
         return False
-    return top in (module.exported or ()) or not _mentions(module, top)
+    if top in (module.exported or ()):
+        return True
+    index = survey.frame.run.program.index
+    for package in (index.resolve(module, "", level) for level in (1, 2)):
+        if package and package.exported is not None:
+            return top in package.exported or (bool(inner) and not _mentions(module, top))
+    return not _mentions(module, top)
 
 
 def _assumed(survey: Survey, buffer: Buffer) -> Assumed | None:
@@ -106,6 +112,8 @@ def _assumed(survey: Survey, buffer: Buffer) -> Assumed | None:
     if is_vector or not shape:
         return None
     last_axes = (-1, len(shape) - 1 if not any(isinstance(part, Rest) for part in shape) else -1)
+    counts = {symbol for part in shape if isinstance(part, Rest) for symbol in symbols_of(part.numel)}
+    is_flattened = any(counts & symbols_of(length) for length in survey.grid)
     for access in survey.accesses:
         parts = linear(access.offset or 0) if access.buffer is buffer and access.is_reached else None
         if parts is None or access.by_descriptor:
@@ -116,7 +124,7 @@ def _assumed(survey: Survey, buffer: Buffer) -> Assumed | None:
         strides = [each for each in symbols_of(access.offset or 0) if isinstance(each, StrideSymbol)]
         own = [each for each in strides if each.tensor.storage is tensor.storage]
         has_rows = any(isinstance(step, Size) for step in steps)
-        if buffer.tensor is None and not has_rows:
+        if not (has_rows or is_flattened or sum(not isinstance(part, Rest) for part in shape) > 1):
             continue  # Nothing shows that it is more than a vector, which is seldom a view.
         if strides and not own and not stated - set(last_axes):
             other = strides[0].tensor.name or "the other"

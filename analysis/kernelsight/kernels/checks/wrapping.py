@@ -1,4 +1,4 @@
-"""For sizes that the caller chooses: the 32-bit offset that is the first to wrap as the tensors grow."""
+"""For sizes that the caller chooses: of each cause, the 32-bit offset that is the first to wrap."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels import limit_repairs
 from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.growth import Growth, example, if_dense
-from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
+from kernelsight.kernels.checks.survey import Survey, tensor_of
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.lanes import LANES
 from kernelsight.kernels.widths import Scaling, Source
@@ -34,20 +34,24 @@ class Term(NamedTuple):
     loaded: Source | None = None
     """Where the data picks the index, which is then taken to be the last of its axis."""
 
+    @property
+    def cause(self) -> Buffer | None:
+        """The table of indices; None stands for the program ids."""
+        return self.loaded.buffer if self.loaded else None
+
 
 def check(survey: Survey) -> None:
     terms = list(_terms(survey))
-    narrow = [term for term in terms if not term.scaling.is_wide]
-    if not narrow:
-        return
-    # A program id needs no data to show the fault, so it makes the better witness.
-    narrow.sort(key=lambda term: term.loaded is not None)
-    for sample in Growth(survey).samples():
-        for term in narrow:
+    waiting = [term for term in terms if not term.scaling.is_wide]
+    for sample in Growth(survey).samples() if waiting else ():
+        for term in list(waiting):
             point = _last_point(survey, term.access, sample)
-            if (reach := _reach(term, point)) >= INT32_LIMIT and _is_active(survey, term, point):
+            reach = _reach(term, point)
+            if term in waiting and reach >= INT32_LIMIT and _is_active(survey, term, point):
                 _report(survey, term, sample, point, _widened_sibling(survey, term, terms, sample, reach))
-                return
+                waiting = [each for each in waiting if each.cause is not term.cause]
+        if not waiting:
+            return
 
 
 def _terms(survey: Survey) -> Iterator[Term]:
@@ -110,12 +114,13 @@ def _widened_sibling(
 
 
 def _report(survey: Survey, term: Term, sample: Sample, point: Sample, sibling: Term | None) -> None:
-    access, name = term.access, name_of(term.access)
+    access = term.access
+    name = f"`{access.buffer.name}`" if access.buffer and access.buffer.name else "its tensor"
     tensor = tensor_of(access)
     elements = survey.size(numel(survey.facts.shape(tensor.shape))) if tensor else None
     counted = (survey.grid[axis] for axis, pid in enumerate(survey.execution.program_ids) if _uses(term, pid))
     sizes = example(sample, term.index, term.factor, *counted) or example(sample, elements or 0)
-    condition = f"{name} spans at most 2³¹ elements"
+    condition = f"{name.strip('`')} spans at most 2³¹ elements"
     changes: dict[Buffer, Change] = {}
     site, related = term.scaling.first, [access.site.note(f"it becomes an offset into {name} here")]
     subject = "This offset is worked out in 32 bits, and wraps"
