@@ -18,6 +18,7 @@ from kernelsight.reproducer.layers.writing import write_layer
 from kernelsight.reproducer.passes.application import is_pass
 from kernelsight.reproducer.passes.backend_operators import with_backend_operators
 from kernelsight.reproducer.passes.writing import write_pass
+from kernelsight.reproducer.replay import replay_script
 from kernelsight.reproducer.script import RESERVED, Main, assemble
 from kernelsight.reproducer.stand_ins import LightOrigins, with_optional_imports
 from kernelsight.results import Reproducer, ReproducerOptions, UsageError
@@ -51,6 +52,11 @@ def extract(
     if options.form == "benchmark" and options.compile_only:
         raise UsageError("a benchmark has to run its kernels, so it cannot be compile-only")
     if isinstance(target, int):
+        found = subjects.finding_on(analysis, target, rule)
+        # Sizes, timing and compiling alone ask for another call than the witness's.
+        is_plain = not (options.sizes or options.compile_only or options.form == "benchmark")
+        if found and found.witness and is_plain:
+            return replay_script(analyser.index, found, found.witness, options)
         subject = subjects.of_line(analysis, target, rule)
     elif rule:
         raise UsageError("a rule chooses among the diagnostics on a line; write PATH:LINE")

@@ -42,12 +42,18 @@ def of_definition(analysis: Analysis, name: str) -> Subject:
     return _of_diagnostic(analysis, error) if error else Subject(analysis.module, name)
 
 
+def finding_on(analysis: Analysis, line: int, rule: str | None) -> Diagnostic | None:
+    """The gravest, and of those one that starts there. An unstated precondition has to be named by its rule."""
+    here = [d for d in _diagnostics(analysis) if _covers(d.span, line) and rule in (None, d.rule)]
+    here = [found for found in here if rule or not found.precondition]
+    return min(here, key=lambda d: (_SEVERITIES.index(d.severity), d.span.line != line), default=None)
+
+
 def of_line(analysis: Analysis, line: int, rule: str | None) -> Subject:
     """The gravest diagnostic on the line, or else its launch, or else the definition around it."""
     module = analysis.module
-    here = [d for d in _diagnostics(analysis) if _covers(d.span, line) and rule in (None, d.rule)]
-    if here:
-        return _of_diagnostic(analysis, min(here, key=lambda found: _SEVERITIES.index(found.severity)))
+    if found := finding_on(analysis, line, rule):
+        return _of_diagnostic(analysis, found)
     if rule:
         raise UsageError(f"{module.path.name}:{line} has no {rule} diagnostic")
     for launch in analysis.launches:

@@ -27,6 +27,10 @@ from kernelsight.source.names import (
 )
 
 MAX_PIECES = 2000
+_AUTOTUNE_KEYWORDS = {
+    *("configs", "key", "prune_configs_by", "reset_to_zero", "restore_value", "pre_hook", "post_hook"),
+    *("warmup", "rep", "use_cuda_graph", "do_bench", "cache_results", None),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +58,7 @@ class Piece:
     dropped_decorators: list[ast.expr] = field(default_factory=list)
     # A tuning decorator, the expression for its configs, and the one config to put in their place, if known.
     pinned: list[tuple[ast.expr, ast.expr, str | None]] = field(default_factory=list)
+    tuners: list[ast.expr] = field(default_factory=list)  # Wrappers that give way to `triton.autotune`.
     needs: dict["Piece", bool] = field(default_factory=dict)  # True if needed while the module loads.
 
     @property
@@ -70,6 +75,7 @@ class Collector:
         bare: frozenset[Definition],
         configs: Mapping[Definition, str],
         keep_decorators: bool = False,
+        keep_configs: bool = False,
     ) -> None:
         self.origins = origins
         self.pieces: dict[tuple[Module, int], Piece] = {}
@@ -80,6 +86,7 @@ class Collector:
         self.unresolved: dict[tuple[Module, int, str], None] = {}
         self._bare = bare
         self._keep_decorators = keep_decorators
+        self._keep_configs = keep_configs
         self._configs = configs
         self._pending: list[Piece] = []
 
@@ -240,6 +247,11 @@ class Collector:
             if kernel in self._bare or (configs is None and not _sets_arguments(decorator)):
                 piece.dropped_decorators.append(decorator)
                 yield decorator
+            elif configs is not None and self._keep_configs and _suits_autotune(decorator):
+                assert isinstance(decorator, ast.Call)
+                piece.tuners.append(decorator.func)
+                self.symbols[External("triton", None, "triton")] = None
+                yield decorator.func
             elif configs is not None:
                 assert isinstance(decorator, ast.Call)
                 config = self._configs.get(kernel)
@@ -266,6 +278,12 @@ def tuning_configs(decorator: ast.expr, name: str) -> ast.expr | None:
         k.arg == "key" for k in decorator.keywords
     )
     return decorator.args[0] if decorator.args and is_tuner else None
+
+
+def _suits_autotune(decorator: ast.expr) -> bool:
+    keywords = {keyword.arg for keyword in decorator.keywords} if isinstance(decorator, ast.Call) else set()
+    has_key = "key" in keywords or (isinstance(decorator, ast.Call) and len(decorator.args) > 1)
+    return has_key and keywords <= _AUTOTUNE_KEYWORDS
 
 
 def _sets_arguments(decorator: ast.expr) -> bool:

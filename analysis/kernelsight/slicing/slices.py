@@ -55,16 +55,20 @@ def slice_of(
     wanted: Iterable[Symbol],
     *,
     reserved: Iterable[str] = (),
+    imported: Iterable[str] = (),
     bare: Iterable[Definition] = (),
     configs: Mapping[Definition, str] | None = None,
     keep_decorators: bool = False,
+    keep_configs: bool = False,
 ) -> Slice:
     """Earlier `wanted` symbols have first claim on their names, and nothing takes a `reserved` name.
 
     `bare` kernels keep only `jit` and `heuristics`. Other tuned kernels get one config: that of `configs`
     (the arguments of `triton.Config`), or else their first. With `keep_decorators`, every decorator stays.
+    With `keep_configs`, `triton.autotune` stays whole, and takes the place of wrappers that are called like it.
+    The names that the import statements of `imported` bind are given to nothing else.
     """
-    collector = Collector(origins, frozenset(bare), configs or {}, keep_decorators)
+    collector = Collector(origins, frozenset(bare), configs or {}, keep_decorators, keep_configs)
     wanted = list(wanted)
     try:
         for symbol in wanted:
@@ -73,7 +77,7 @@ def slice_of(
         raise UsageError("the code is nested too deeply to extract") from None
     pieces = list(collector.pieces.values())
     _keep_known_annotations(collector, pieces)
-    names = _choose_names(collector, wanted, set(reserved))
+    names = _choose_names(collector, wanted, set(reserved), {line.split()[-1]: line for line in imported})
     texts = [
         f"# {place(origins.index, piece.module, piece.statement.lineno)}\n"
         + PieceWriter(collector, piece, names).text()
@@ -81,7 +85,7 @@ def slice_of(
     ]
     imports = {symbol.statement(name) for symbol, name in names.items() if isinstance(symbol, External)}
     imports |= {f"import {name}" for name in collector.submodule_imports}
-    ordered = _merged(imports)
+    ordered = merged_imports(imports)
     standard = [line for line in ordered if line.split()[1].partition(".")[0] in sys.stdlib_module_names]
     return Slice(
         future_annotations=any(_postpones_annotations(piece.module) for piece in pieces),
@@ -105,7 +109,7 @@ def place(index: Index, module: Module, line: int) -> str:
     return "".join(c if c.isprintable() else "?" for c in f"{relative.as_posix()}:{line}")
 
 
-def _merged(imports: set[str]) -> list[str]:
+def merged_imports(imports: set[str]) -> list[str]:
     """Sorted, with one statement for all that comes from one module."""
     members: dict[str, list[str]] = {}
     for line in sorted(line for line in imports if line.startswith("from ")):
@@ -133,7 +137,7 @@ def _keep_known_annotations(collector: Collector, pieces: list[Piece]) -> None:
                 piece.needs.update((source, True) for source in defining if source.module is not piece.module)
 
 
-def _choose_names(collector: Collector, wanted: list[Symbol], taken: set[str]) -> dict[Symbol, str]:
+def _choose_names(collector: Collector, wanted: list[Symbol], taken: set[str], outer: Mapping[str, str]) -> dict[Symbol, str]:
     hidden_by: dict[Symbol, set[str]] = {}
     for piece in collector.pieces.values():
         for use in piece.uses:
@@ -151,6 +155,8 @@ def _choose_names(collector: Collector, wanted: list[Symbol], taken: set[str]) -
             names[symbol] = third_party[same]
             continue
         name, number = symbol.name, 1
+        if name in outer and not (same and same[0] == _imported_by(outer[name])):
+            taken.add(name)
         while name in taken or name in hidden or (number > 1 and name in spoken_for):
             number += 1
             name = f"{symbol.name}_{number}"
@@ -159,6 +165,11 @@ def _choose_names(collector: Collector, wanted: list[Symbol], taken: set[str]) -
         if same is not None:
             third_party[same] = name
     return names
+
+
+def _imported_by(statement: str) -> str:
+    words = statement.split()
+    return f"{words[1]}.{words[3]}" if words[0] == "from" else words[1]
 
 
 def _third_party_identity(collector: Collector, symbol: Symbol) -> tuple[str, str] | None:

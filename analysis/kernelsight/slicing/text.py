@@ -98,6 +98,8 @@ class PieceWriter:
     def _rewrite_decorators(self) -> None:
         for decorator in self._piece.dropped_decorators:
             self._drop_lines(self._decorator_line(decorator), decorator.end_lineno or decorator.lineno)
+        for tuner in self._piece.tuners:
+            self._edit(tuner, f"{self._names[External('triton', None, 'triton')]}.autotune")
         for decorator, configs, config in self._piece.pinned:
             triton = self._names[External("triton", None, "triton")]
             if config is not None:

@@ -1,0 +1,138 @@
+"""Watchers of the values in lanes: padding that reaches a result, and sums that are kept in a half type."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import triton.language as tl
+from triton.runtime import interpreter
+
+from kernelsight.sanitizer.numerics import handle_of, numbers_of
+from kernelsight.sanitizer.watching import Access, Launch, Observed, Patches, Watcher, first_lane
+
+_UNDEFINED = 77
+"""What a masked lane holds if the load names no `other`."""
+
+
+def _padding_of(handle: Any) -> np.ndarray:
+    return np.broadcast_to(handle.attr.get("padding", False), handle.data.shape)
+
+
+def _marked(handle: Any, lanes: np.ndarray) -> Any:
+    handle.attr["padding"] = np.broadcast_to(lanes, handle.data.shape)
+    return handle
+
+
+class Padding(Watcher):
+    """Follows masked lanes, and repeats each reduction and dot without them."""
+
+    def instrument(self, launch: Launch, patches: Patches) -> None:
+        def load(real: Callable[..., Any], pointers: Any, mask: Any, other: Any, *rest: Any, **named: Any) -> Any:
+            if other is None:
+                other = handle_of(np.full(pointers.data.shape, _UNDEFINED), pointers.get_element_ty())
+            return _marked(real(pointers, mask, other, *rest, **named), ~mask.data.astype(bool))
+
+        def lanewise(real: Callable[..., Any], *args: Any) -> Any:
+            result, lanes = real(*args), np.array(False)
+            for handle in (arg for arg in args if isinstance(arg, interpreter.TensorHandle)):
+                lanes = lanes | _padding_of(handle)
+            return _marked(result, lanes)
+
+        def select(real: Callable[..., Any], test: Any, a: Any, b: Any) -> Any:
+            return _marked(real(test, a, b), np.where(test.data, _padding_of(a), _padding_of(b)))
+
+        def moved(real: Callable[..., Any], handle: Any, *rest: object) -> Any:
+            lanes = interpreter.TensorHandle(_padding_of(handle), tl.int1)
+            return _marked(real(handle, *rest), real(lanes, *rest).data)
+
+        def require_close(held: np.ndarray, meant: np.ndarray, counted: np.ndarray, what: str) -> None:
+            if (wrong := counted & ~np.isclose(held, meant, 1e-3, 1e-6) & ~np.isnan(meant)).any():
+                at = first_lane(wrong)
+                raise Observed(
+                    f"{what} is {held[at]:.6g} with its masked lanes and {meant[at]:.6g} without {launch.place()}"
+                )
+
+        def reduction(real: Callable[..., Any], op: Any, blocks: Any) -> Any:
+            results, name = real(op, blocks), op.combine_fn.__name__
+            lanes, numbers = _padding_of(blocks[0].handle), numbers_of(blocks[0].handle).astype(float)
+            folds: dict[str, Any] = {"sum": (np.sum, 0), "max": (np.max, -np.inf), "min": (np.min, np.inf)}
+            if kind := next((kind for kind in folds if kind in name), None):
+                fold, neutral = folds[kind]
+                meant = fold(np.where(lanes, neutral, numbers), op.axis, keepdims=True)
+                counted = ~lanes.all(op.axis, keepdims=True)
+                require_close(fold(numbers, op.axis, keepdims=True), meant, counted, f"a {kind}")
+            return results
+
+        def dot(real: Callable[..., Any], a: Any, b: Any, *rest: object) -> Any:
+            left, right = numbers_of(a).astype(float), numbers_of(b).astype(float)
+            idle = _padding_of(a).all(-1, keepdims=True) | _padding_of(b).all(-2, keepdims=True)
+            meant = np.where(_padding_of(a), 0, left) @ np.where(_padding_of(b), 0, right)
+            require_close(left @ right, meant, ~idle, "a dot")
+            return _marked(real(a, b, *rest), idle)
+
+        builder = interpreter.interpreter_builder
+        for name in ("binary_op", "unary_op", "cast_impl", "create_fp_to_fp", "create_fabs", "create_fma"):
+            patches.wrap(builder, name, lanewise)
+        for name in ("broadcast", "expand_dims", "reshape", "trans"):
+            patches.wrap(builder, f"create_{name}", moved)
+        patches.wrap(builder, "create_masked_load", load)
+        patches.wrap(builder, "create_select", select)
+        patches.wrap(builder, "create_dot", dot)
+        patches.wrap(interpreter.ReduceOps, "apply_impl", reduction)
+
+
+class HalfSums(Watcher):
+    """A sum is rounded to a half type, and more is then added to it."""
+
+    def instrument(self, launch: Launch, patches: Patches) -> None:
+        self.sums: set[int] = set()
+
+        def is_half(handle: Any) -> bool:
+            return bool(handle.dtype.scalar.name in ("fp16", "bf16"))
+
+        def add(real: Callable[..., Any], *args: Any) -> Any:
+            result, place = real(*args), launch.place()
+            terms = [arg for arg in args if isinstance(arg, interpreter.TensorHandle)]
+            # An operand of a dot is no term of its sum.
+            if any(term.attr.get("rounded") == place for term in terms[2:] or terms):
+                raise Observed(f"a sum that was rounded to a half type is added to again {place}")
+            result.attr["rounded" if is_half(result) else "sum"] = place
+            return result
+
+        def cast(real: Callable[..., Any], source: Any, *rest: object) -> Any:
+            result = real(source, *rest)
+            result.attr |= source.attr
+            if is_half(result) and "sum" in source.attr:
+                result.attr["rounded"] = source.attr["sum"]
+            return result
+
+        def reduction(real: Callable[..., Any], op: object, block: Any) -> Any:
+            if is_half(block.handle):
+                raise Observed(f"{block.handle.data.size} values are summed in {block.dtype} {launch.place()}")
+            return real(op, block)
+
+        def load(real: Callable[..., Any], pointers: Any, *rest: object, **named: object) -> Any:
+            result = real(pointers, *rest, **named)
+            if place := next(filter(None, map(self.stored.get, pointers.data.ravel().tolist())), None):
+                result.attr["rounded"] = place
+            return result
+
+        def in_half(real: Callable[..., Any], op: Any, block: Any) -> Any:
+            is_sum = not isinstance(block, tuple) and "sum" in op.combine_fn.__name__
+            return reduction(real, op, block) if is_sum else real(op, block)
+
+        self.stored: dict[int, str] = {}
+        builder = interpreter.interpreter_builder
+        for name, wrapper in [("fadd", add), ("dot", add), ("masked_load", load)]:
+            patches.wrap(builder, f"create_{name}", wrapper)  # type: ignore[arg-type]
+        patches.wrap(builder, "cast_impl", cast)
+        patches.wrap(interpreter.ReduceScanOpInterface, "apply", in_half)
+
+    def accessed(self, launch: Launch, access: Access) -> None:
+        addresses = access.pointers.data[access.active].tolist()
+        if access.kind == "store":
+            self.stored |= dict.fromkeys(addresses, access.values.attr.get("rounded", ""))
+        elif access.kind == "atomic" and access.tensor.is_floating_point() and access.tensor.itemsize == 2:
+            if not self.sums.isdisjoint(addresses):
+                raise Observed(f"`{access.parameter}` keeps a sum in {access.tensor.dtype} {launch.place()}")
+            self.sums.update(addresses)

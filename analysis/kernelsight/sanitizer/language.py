@@ -1,0 +1,109 @@
+"""Gives a kernel's Python, in the interpreter, the meaning that the compiler gives it."""
+
+import ast
+import dataclasses
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, partial, reduce
+from types import SimpleNamespace
+from typing import Any
+
+import triton
+import triton.language as tl
+from triton.language.extra import libdevice
+from triton.runtime import interpreter
+
+from kernelsight.sanitizer.numerics import handle_of, libdevice_function, mend_arithmetic
+from kernelsight.sanitizer.watching import KERNEL_CODE, REPLACED, Patches
+
+_LOOP_ENDS = 4
+
+
+class _AsCompiled(interpreter.ASTTransformer):
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.iter, ast.Call) and ast.unparse(node.iter.func).split(".")[-1] == "range":
+            node.iter.func = ast.Name("_kernel_range", ast.Load())
+        return node
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
+        self.generic_visit(node)
+        thunks = [ast.Lambda(ast.arguments([], [], None, [], [], None, []), value) for value in node.values]
+        is_or = ast.Constant(isinstance(node.op, ast.Or))
+        return ast.copy_location(ast.Call(ast.Name("_kernel_logic", ast.Load()), [is_or, *thunks], []), node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Name) and node.func.id in ("min", "max"):
+            node.func, node.args = ast.Name("_kernel_extreme", ast.Load()), [node.func, *node.args]
+        return node
+
+
+def _counters(shortened: bool, *bounds: Any, step: object = None, **_: object) -> Iterator[tl.tensor]:
+    bounds = bounds if step is None else (*bounds, step)
+    types = (interpreter.interpreter_semantic.to_tensor(bound).dtype for bound in bounds)
+    dtype = tl.int64 if any(each.primitive_bitwidth == 64 for each in types) else tl.int32
+    numbers: range | list[int] = range(*bounds)
+    if shortened and len(numbers) > 2 * _LOOP_ENDS:
+        REPLACED["long loops, by their first and last rounds"] = None
+        numbers = [*numbers[:_LOOP_ENDS], *numbers[-_LOOP_ENDS:]]
+    return (tl.tensor(handle_of([number], dtype), dtype) for number in numbers)
+
+
+def _logic(is_or: bool, *operands: Callable[[], Any]) -> object:
+    blocks = []
+    for operand in operands:
+        if isinstance(value := operand(), tl.tensor):
+            blocks.append(value)
+        elif bool(value) == is_or:
+            return value
+    return reduce(tl.tensor.logical_or if is_or else tl.tensor.logical_and, blocks) if blocks else value
+
+
+def _extreme(builtin: Callable[..., object], *values: object) -> object:
+    if not any(isinstance(value, tl.tensor) for value in values):
+        return builtin(*values)
+    return reduce(tl.minimum if builtin is min else tl.maximum, values)
+
+
+@cache
+def _rewritten(function: Callable[..., object]) -> Callable[..., object]:
+    rewriter = interpreter.FunctionRewriter(function)
+    rewriter.ast_transformer = _AsCompiled()
+    result: Callable[..., object] = rewriter.rewrite_ast()
+    if not function.__module__.startswith("triton."):
+        KERNEL_CODE.add(result.__code__)
+    return result
+
+
+def interpret_language(patches: Patches, shortened: bool) -> None:
+    """Until the patches are undone, a jitted function runs when it is called. It can be compiled again after."""
+    builder, semantic = interpreter.interpreter_builder, interpreter.interpreter_semantic
+    helpers = {"_kernel_range": partial(_counters, shortened), "_kernel_logic": _logic}
+    prepared: set[str] = set()
+
+    def prepare(module: object) -> None:
+        # An alias, such as `gather = tl.gather`, was bound before the interpreter patched `tl`.
+        for name, value in list(vars(module).items()):
+            if isinstance(value, type(prepare)) and value.__module__.endswith("libdevice"):
+                patches.set(module, name, libdevice_function(value.__name__))
+            elif isinstance(value, type(prepare)) and tl.core.is_builtin(value):
+                patches.set(module, name, partial(value, _semantic=semantic))
+
+    def call(jitted: triton.JITFunction, *args: object, **kwargs: object) -> object:
+        if (home := jitted.fn.__module__) not in prepared:
+            prepared.add(home)
+            jitted.fn.__globals__.update(helpers, _kernel_extreme=_extreme)
+            if home in sys.modules:
+                prepare(sys.modules[home])
+        return _rewritten(jitted.fn)(*args, **kwargs)
+
+    patches.callback(interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core})).restore)
+    patches.set(builder, "options", dataclasses.replace(builder.options, sanitize_overflow=False))
+    patches.set(triton.JITFunction, "__call__", call)
+    for name, method in list(vars(tl.tensor).items()):
+        if isinstance(method, triton.JITFunction):
+            patches.set(tl.tensor, name, lambda *args, method=method, **kwargs: method(*args, **kwargs))
+    prepare(libdevice)
+    prepare(tl.extra.cuda.libdevice)
+    mend_arithmetic(patches)

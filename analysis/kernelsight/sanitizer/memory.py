@@ -1,0 +1,69 @@
+"""The host's memory: what `torch.empty` holds, and huge tensors, which are mapped and never filled."""
+
+import math
+import mmap
+import tempfile
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
+
+from kernelsight.sanitizer.watching import REPLACED, tensors_in
+
+HUGE = 1 << 25
+"""In elements."""
+
+
+def extent(shape: Sequence[int], strides: Sequence[int]) -> int:
+    return 1 + sum((n - 1) * step for n, step in zip(shape, strides, strict=True)) if all(shape) else 0
+
+
+def is_huge(tensor: torch.Tensor) -> bool:
+    return max(tensor.numel(), extent(tensor.shape, tensor.stride())) > HUGE
+
+
+def unallocated(shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
+    """Zeros in a sparse file, which take memory only where they are touched."""
+    REPLACED["huge tensors, by zeros that the host does not compute with"] = None
+    with tempfile.TemporaryFile() as file:
+        file.truncate(size := max(1, extent(shape, strides)) * dtype.itemsize)
+        storage = torch.frombuffer(mmap.mmap(file.fileno(), size), dtype=dtype).untyped_storage()
+    return torch.empty(0, dtype=dtype).set_(storage, 0, shape, strides)
+
+
+class Allocation(TorchDispatchMode):
+    """Fills empty tensors with zeros or with poison, and gives operators on huge ones only their shapes."""
+
+    def __init__(self, poisoned: bool) -> None:
+        super().__init__()
+        self.poisoned = poisoned
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # Importing it takes seconds.
+
+    def __torch_dispatch__(self, op: Any, types: object, args: Any = (), kwargs: Any = None) -> object:
+        kwargs, name = kwargs or {}, op.overloadpacket.__name__
+        given = list(tensors_in([args, kwargs]).values())
+        is_sized = name.startswith("new_") or not given
+        sizes = [a for a in args if is_sized and isinstance(a, list)][:1]
+        if op.is_view or name in ("_unsafe_view", "set_"):
+            return op(*args, **kwargs)
+        if any(map(is_huge, given)) or any(math.prod(size) > HUGE for size in sizes):
+            if op._schema.is_mutable:
+                return kwargs.get("out", args[0])
+            args, kwargs = tree_map_only(torch.Tensor, _on_meta, (args, kwargs))
+            shapes = op(*args, **kwargs | ({"device": "meta"} if "device" in kwargs or not given else {}))
+            return tree_map_only(torch.Tensor, lambda t: unallocated(t.shape, t.stride(), t.dtype), shapes)
+        result = op(*args, **kwargs)
+        if "empty" in name:
+            result.untyped_storage().fill_(0)
+            if self.poisoned:
+                result.fill_(math.nan if result.is_floating_point() else 1)
+        return result
+
+
+def _on_meta(tensor: torch.Tensor) -> torch.Tensor:
+    return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")

@@ -1,0 +1,126 @@
+"""What a watcher is told of a run, and how it ends one."""
+
+import linecache
+import sys
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+import triton
+
+REPLACED: dict[str, None] = {}
+"""What has stood in for the real thing so far, in words."""
+KERNEL_CODE: set[object] = set()
+
+
+class Observed(BaseException):
+    """The fault showed. It is no `Exception`, so that the code under watch cannot swallow it."""
+
+
+class Inconclusive(BaseException):
+    """The run can show neither the fault nor its absence."""
+
+
+class Patches(ExitStack):
+    """Changes to other modules, which are undone on leaving."""
+
+    def set(self, owner: object, name: str, value: object) -> None:
+        if name in vars(owner):
+            self.callback(setattr, owner, name, vars(owner)[name])
+        else:
+            self.callback(delattr, owner, name)
+        setattr(owner, name, value)
+
+    def wrap(self, owner: object, name: str, wrapper: Callable[..., object]) -> None:
+        """`wrapper` is given the original, then the arguments."""
+        original = getattr(owner, name)
+        self.set(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
+
+
+@dataclass
+class Launch:
+    kernel: triton.JITFunction
+    arguments: dict[str, Any]
+    grid: tuple[int, ...]
+    options: Any
+    compile: Callable[[], Any]
+    program: tuple[int, ...] = (0, 0, 0)
+
+    @property
+    def name(self) -> str:
+        return str(self.kernel.__name__)
+
+    def place(self) -> str:
+        """The program and the kernel's line that are running."""
+        frame = sys._getframe()
+        while frame.f_back and frame.f_code not in KERNEL_CODE:
+            frame = frame.f_back
+        text = linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
+        return f"in program {self.program} of {self.name}, at line {frame.f_lineno}: {text}"
+
+
+@dataclass
+class Access:
+    """A load, store or atomic through a parameter. The arrays have the block's shape."""
+
+    kind: str
+    parameter: str
+    tensor: torch.Tensor
+    pointers: Any
+    active: np.ndarray
+    outside: np.ndarray
+    values: Any = None
+
+    def offset(self, address: int) -> int:
+        return int(((int(address) - self.tensor.data_ptr() + 2**63) % 2**64 - 2**63) // self.tensor.itemsize)
+
+
+@dataclass
+class Watcher:
+    """Looks for one kind of fault, in one kernel and parameter if they are named, and raises `Observed`."""
+
+    kernel: str = ""
+    parameter: str = ""
+    programs: tuple[tuple[int, int, int], ...] = ()
+    config: Mapping[str, object] = field(default_factory=dict)
+    needs_values = False
+
+    def watches(self, launch: Launch) -> bool:
+        return self.kernel in ("", launch.name)
+
+    def examine(self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]) -> None:
+        for call in calls:
+            run(call)
+
+    def tuned(self, key: Mapping[str, object]) -> None:
+        """The tuner of the kernel is asked for this key."""
+
+    def launched(self, launch: Launch) -> None:
+        """The kernel is about to be compiled."""
+
+    def instrument(self, launch: Launch, patches: Patches) -> None:
+        """Its programs are about to run."""
+
+    def accessed(self, launch: Launch, access: Access) -> None:
+        """The parameter is about to be accessed."""
+
+    def explains(self, error: Exception) -> bool:
+        """Whether the error is the fault."""
+        return False
+
+
+def first_lane(lanes: np.ndarray) -> tuple[int, ...]:
+    return tuple(map(int, np.argwhere(lanes)[0]))
+
+
+def tensors_in(value: object, name: str = "") -> dict[str, torch.Tensor]:
+    if isinstance(value, torch.Tensor):
+        return {name: value}
+    is_listed = isinstance(value, tuple | list)
+    items = value.items() if isinstance(value, dict) else enumerate(value) if is_listed else ()  # type: ignore[arg-type]
+    label = partial("{}[{!r}]".format, name) if name else str
+    return {inner: t for key, item in items for inner, t in tensors_in(item, label(key)).items()}
