@@ -47,7 +47,9 @@ class _WitnessOrigins(LightOrigins):
         return super().stays_behind(module, decorator)
 
 
-def replay_script(index: Index, finding: Diagnostic, witness: Witness, options: ReproducerOptions) -> Reproducer:
+def replay_script(
+    index: Index, finding: Diagnostic, witness: Witness, options: ReproducerOptions
+) -> Reproducer:
     first = witness.trials[0]
     module = index.module_at(first.path)
     target, _ = find_target(module, first.entry.rpartition(".")[0] or first.entry)
@@ -89,11 +91,13 @@ def replay_script(index: Index, finding: Diagnostic, witness: Witness, options: 
     return Reproducer("\n\n\n".join([opening, found.code, "\n".join(ending)]), name, found.unresolved)
 
 
-def _opening(header: list[str], found: Slice, sanitizer: Carried, gpu: Gpu, options: ReproducerOptions) -> str:
+def _opening(
+    header: list[str], found: Slice, sanitizer: Carried, gpu: Gpu, options: ReproducerOptions
+) -> str:
     """All that comes before the project's code, which may probe the GPU as it loads."""
     header = [
         *header,
-        "Exits 1 while that fault shows, 0 once the code is mended, and 2 if it cannot tell. It needs no GPU.",
+        "Exits 1 while that fault shows, 0 once the code is mended, and 2 if it cannot tell. No GPU needed.",
         'The code to mend and the call are at the end, after "The code under watch".',
     ]
     target = ("cuda", gpu.capability) if gpu.capability else ("hip", gpu.target)
@@ -145,7 +149,9 @@ class _CallWriter:
         """By position as far as that goes, which is all that `apply` and many wrappers take."""
         function = self.target
         if isinstance(function, ast.ClassDef):
-            function = method_of(self.origins, function, "forward" if member == "apply" else member) or function
+            function = (
+                method_of(self.origins, function, "forward" if member == "apply" else member) or function
+            )
         if not isinstance(function, ast.FunctionDef):
             return [f"{name}={self.value(value)}" for name, value in inputs]
         signature, given = function.args, dict(inputs)

@@ -60,7 +60,9 @@ def record_accesses(launch: Launch, watcher: Watcher, patches: Patches) -> None:
     def store(real: Callable[..., object], pointers: Any, values: Any, mask: Any, *rest: object) -> object:
         return real(pointers, values, checked("store", pointers, mask, values), *rest)
 
-    def atomic(real: Callable[..., object], op: object, pointers: Any, values: Any, mask: Any, *rest: object) -> object:
+    def atomic(
+        real: Callable[..., object], op: object, pointers: Any, values: Any, mask: Any, *rest: object
+    ) -> object:
         return real(op, pointers, values, checked("atomic", pointers, mask, values), *rest)
 
     def swap(real: Callable[..., object], pointers: Any, *rest: object) -> object:

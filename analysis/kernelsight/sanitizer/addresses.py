@@ -45,7 +45,9 @@ class Wraps(Watcher):
                 result.attr["wide"] = widened(source)
             return result
 
-        names = "add sub mul shl sdiv srem minsi maxsi select addptr splat broadcast expand_dims reshape trans"
+        names = (
+            "add sub mul shl sdiv srem minsi maxsi select addptr splat broadcast expand_dims reshape trans"
+        )
         for name in names.split():
             patches.wrap(interpreter.interpreter_builder, f"create_{name}", twice)
         patches.wrap(interpreter.interpreter_builder, "create_int_cast", cast)

@@ -27,7 +27,9 @@ class Padding(Watcher):
     """Follows masked lanes, and repeats each reduction and dot without them."""
 
     def instrument(self, launch: Launch, patches: Patches) -> None:
-        def load(real: Callable[..., Any], pointers: Any, mask: Any, other: Any, *rest: Any, **named: Any) -> Any:
+        def load(
+            real: Callable[..., Any], pointers: Any, mask: Any, other: Any, *rest: Any, **named: Any
+        ) -> Any:
             if other is None:
                 other = handle_of(np.full(pointers.data.shape, _UNDEFINED), pointers.get_element_ty())
             return _marked(real(pointers, mask, other, *rest, **named), ~mask.data.astype(bool))
@@ -49,7 +51,7 @@ class Padding(Watcher):
             if (wrong := counted & ~np.isclose(held, meant, 1e-3, 1e-6) & ~np.isnan(meant)).any():
                 at = first_lane(wrong)
                 raise Observed(
-                    f"{what} is {held[at]:.6g} with its masked lanes and {meant[at]:.6g} without {launch.place()}"
+                    f"{what} is {held[at]:.6g} with padding, {meant[at]:.6g} without, {launch.place()}"
                 )
 
         def reduction(real: Callable[..., Any], op: Any, blocks: Any) -> Any:
@@ -108,7 +110,9 @@ class HalfSums(Watcher):
 
         def reduction(real: Callable[..., Any], op: object, block: Any) -> Any:
             if is_half(block.handle):
-                raise Observed(f"{block.handle.data.size} values are summed in {block.dtype} {launch.place()}")
+                raise Observed(
+                    f"{block.handle.data.size} values are summed in {block.dtype} {launch.place()}"
+                )
             return real(op, block)
 
         def load(real: Callable[..., Any], pointers: Any, *rest: object, **named: object) -> Any:

@@ -77,7 +77,7 @@ def _rewritten(function: Callable[..., object]) -> Callable[..., object]:
 
 
 def interpret_language(patches: Patches, shortened: bool) -> None:
-    """Until the patches are undone, a jitted function runs when it is called. It can be compiled again after."""
+    """Until the patches are undone, a jitted function runs when it is called."""
     builder, semantic = interpreter.interpreter_builder, interpreter.interpreter_semantic
     helpers = {"_kernel_range": partial(_counters, shortened), "_kernel_logic": _logic}
     prepared: set[str] = set()
@@ -98,7 +98,9 @@ def interpret_language(patches: Patches, shortened: bool) -> None:
                 prepare(sys.modules[home])
         return _rewritten(jitted.fn)(*args, **kwargs)
 
-    patches.callback(interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core})).restore)
+    patches.callback(
+        interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core})).restore
+    )
     patches.set(builder, "options", dataclasses.replace(builder.options, sanitize_overflow=False))
     patches.set(triton.JITFunction, "__call__", call)
     for name, method in list(vars(tl.tensor).items()):

@@ -29,7 +29,9 @@ class LaunchLimits(Watcher):
 class MixedDevices(Watcher):
     """The inputs are on the second GPU, while the first is the current one."""
 
-    def examine(self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]) -> None:
+    def examine(
+        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
+    ) -> None:
         with Patches() as patches:
             patches.set(DEVICES, "inputs", torch.device("cuda", 1))
             super().examine(run, calls)
@@ -44,7 +46,9 @@ class MixedDevices(Watcher):
 class Recompilations(Watcher):
     """Each call brings constants or a tuning key that no earlier one had."""
 
-    def examine(self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]) -> None:
+    def examine(
+        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
+    ) -> None:
         seen: set[str] = set()
         for call in calls:
             self.keys: set[str] = set()

@@ -43,7 +43,9 @@ def _tune(watcher: Watcher, tuner: Any, /, *args: object, **kwargs: object) -> o
     return tuner.fn.run(*args, **kwargs, **config.all_kwargs())
 
 
-def _launch(watcher: Watcher, kernel: Any, /, *args: object, grid: Any, warmup: bool, **kwargs: object) -> None:
+def _launch(
+    watcher: Watcher, kernel: Any, /, *args: object, grid: Any, warmup: bool, **kwargs: object
+) -> None:
     *_, target, backend, binder = kernel.device_caches[0]
     arguments, kinds, options = binder(*args, **kwargs)
     options, *signature = kernel._pack_args(backend, kwargs, arguments, kinds, options)

@@ -13,7 +13,13 @@ from kernelsight.sanitizer.watching import REPLACED, Inconclusive, Patches
 
 # The interpreter keeps these as their bits, in unsigned integers.
 _AS_BITS = {"bf16": torch.bfloat16, "fp8e4nv": torch.float8_e4m3fn, "fp8e5": torch.float8_e5m2}
-_IN_TORCH = {"rint": "round", "nearbyint": "round", "llrint": "round", "divide": "div", "isfinited": "isfinite"}
+_IN_TORCH = {
+    "rint": "round",
+    "nearbyint": "round",
+    "llrint": "round",
+    "divide": "div",
+    "isfinited": "isfinite",
+}
 
 
 def numbers_of(handle: Any) -> np.ndarray:
@@ -56,7 +62,9 @@ def _reduce_in_float32(apply: Callable[..., Any], reduction: object, block: Any)
     return apply(reduction, block.to(tl.float32)).to(block.dtype)
 
 
-def _add_atomically(atomic: Callable[..., Any], op: object, pointers: Any, values: Any, mask: Any, *rest: object) -> Any:
+def _add_atomically(
+    atomic: Callable[..., Any], op: object, pointers: Any, values: Any, mask: Any, *rest: object
+) -> Any:
     if values.dtype.scalar.name not in _AS_BITS:
         return atomic(op, pointers, values, mask, *rest)
     memory, old = interpreter._interpreter, np.zeros_like(values.data)

@@ -25,15 +25,21 @@ def require_same(first: dict[str, torch.Tensor], second: dict[str, torch.Tensor]
 class Layouts(Watcher):
     needs_values = True
 
-    def examine(self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]) -> None:
+    def examine(
+        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
+    ) -> None:
         for call in calls:
-            require_same(run(call, layout="dense"), run(call, layout="strided"), "for a view of the same values")
+            require_same(
+                run(call, layout="dense"), run(call, layout="strided"), "for a view of the same values"
+            )
 
 
 class UnwrittenMemory(Watcher):
     needs_values = True
 
-    def examine(self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]) -> None:
+    def examine(
+        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
+    ) -> None:
         for call in calls:
             require_same(run(call), run(call, poisoned=True), "if empty tensors start with other contents")
 
@@ -43,7 +49,9 @@ class NonFiniteResults(Watcher):
 
     needs_values = True
 
-    def examine(self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]) -> None:
+    def examine(
+        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
+    ) -> None:
         for call in calls:
             for name, tensor in run(call).items():
                 if (wrong := ~(tensor.double() < np.inf)).any():

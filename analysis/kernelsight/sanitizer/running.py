@@ -66,12 +66,16 @@ def is_refusal(error: BaseException) -> bool:
     return is_raised and not isinstance(error, ImportError)
 
 
-def verdict_on(watcher: Watcher, calls: list[Callable[..., object]], backward: bool = False) -> tuple[int, str]:
+def verdict_on(
+    watcher: Watcher, calls: list[Callable[..., object]], backward: bool = False
+) -> tuple[int, str]:
     """1 if the fault shows, 0 if it does not, and 2 if that cannot be told; and why."""
     launched: list[object] = []
     try:
         with Patches() as patches:
-            patches.wrap(watcher, "launched", lambda real, launch: (launched.append(launch.name), real(launch)))
+            patches.wrap(
+                watcher, "launched", lambda real, launch: (launched.append(launch.name), real(launch))
+            )
             intercept_launches(watcher, patches)
             watcher.examine(partial(run_call, backward=backward), calls)
     except Observed as fault:

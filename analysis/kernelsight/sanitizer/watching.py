@@ -92,7 +92,9 @@ class Watcher:
     def watches(self, launch: Launch) -> bool:
         return self.kernel in ("", launch.name)
 
-    def examine(self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]) -> None:
+    def examine(
+        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
+    ) -> None:
         for call in calls:
             run(call)
 

@@ -65,7 +65,7 @@ def slice_of(
 
     `bare` kernels keep only `jit` and `heuristics`. Other tuned kernels get one config: that of `configs`
     (the arguments of `triton.Config`), or else their first. With `keep_decorators`, every decorator stays.
-    With `keep_configs`, `triton.autotune` stays whole, and takes the place of wrappers that are called like it.
+    With `keep_configs`, `triton.autotune` stays whole, and replaces wrappers that are called like it.
     The names that the import statements of `imported` bind are given to nothing else.
     """
     collector = Collector(origins, frozenset(bare), configs or {}, keep_decorators, keep_configs)
@@ -137,7 +137,9 @@ def _keep_known_annotations(collector: Collector, pieces: list[Piece]) -> None:
                 piece.needs.update((source, True) for source in defining if source.module is not piece.module)
 
 
-def _choose_names(collector: Collector, wanted: list[Symbol], taken: set[str], outer: Mapping[str, str]) -> dict[Symbol, str]:
+def _choose_names(
+    collector: Collector, wanted: list[Symbol], taken: set[str], outer: Mapping[str, str]
+) -> dict[Symbol, str]:
     hidden_by: dict[Symbol, set[str]] = {}
     for piece in collector.pieces.values():
         for use in piece.uses:

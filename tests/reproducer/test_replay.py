@@ -1,0 +1,165 @@
+"""A witness's script observes its symptom, and stops doing so when the code in it is mended."""
+
+from dataclasses import replace
+
+import pytest
+
+from kernelsight import Workspace
+from kernelsight.reproducer.replay import replay_script
+from kernelsight.results import Diagnostic, ReproducerOptions, Span
+from kernelsight.witness import Contents, Symptom, TensorInput, Trial, Witness, Written
+
+SOURCE = """\
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.autotune(configs=[triton.Config({"SPLIT": 1}), triton.Config({"SPLIT": 2})], key=["n"])
+@triton.jit
+def kernel(x, y, stride, n, rows, BLOCK: tl.constexpr, SPLIT: tl.constexpr):
+    row = tl.program_id(0).to(tl.int64)
+    column = tl.arange(0, BLOCK)
+    v = tl.load(x + row * stride + column, mask=column < n, other=0).to(tl.float32)
+    total = tl.sum(tl.sigmoid(v) * v, 0)
+    tl.store(y + row, total)
+
+
+def launch(x, scale=1):
+    x = x.contiguous()
+    rows, n = x.shape
+    y = torch.empty(rows, dtype=x.dtype, device=x.device)
+    with torch.cuda.device(x.device):
+        kernel[(rows,)](x, y, x.stride(0), n, rows, BLOCK=triton.next_power_of_2(n))
+    return y
+"""
+SMALL = TensorInput((3, 5))
+# For each symptom: the sound text, the faulty text, and the input.
+FAULTS = {
+    "stray access": ("mask=column < n", "mask=column <= n", SMALL),
+    "race": ("y + row,", "y + row // SPLIT,", SMALL),
+    "unwritten": ("[(rows,)]", "[(rows - 1,)]", SMALL),
+    "wraps": ("id(0).to(tl.int64)", "id(0)", TensorInput((2**21 + 1, 1024), "bfloat16")),
+    "launch limit": ("[(rows,)]", "[(1, rows)]", TensorInput((65536, 2))),
+    "layout": ("x = x.contiguous()", "x = x.detach()", TensorInput((3, 5), strides=(1, 3))),
+    "device": ("device=x.device", 'device="cuda"', SMALL),
+    "not finite": (
+        "tl.sigmoid(v)",
+        "tl.exp(v) / (1 + tl.exp(v))",
+        replace(SMALL, contents=Contents("large")),
+    ),
+    "padding": ("tl.sigmoid(v) * v", "tl.sigmoid(v) + v", SMALL),
+    "precision": ("(v) * v, 0)", "(v).to(tl.float16), 0)", TensorInput((3, 8), "float16")),
+    "raises": ("other=0).to(tl.float32)", "other=0) + 0", TensorInput((3, 5), "float16")),
+    "recompiles": ("n, rows, BLOCK: ", "n, rows: tl.constexpr, BLOCK: ", SMALL),
+}
+
+
+@pytest.fixture
+def replayed(write, run):
+    def outcome(source, symptom, *calls, line=12, edit=("", ""), entry="launch", **trial):
+        root = write({"kernels.py": source})
+        path = root / "kernels.py"
+        witness = Witness(tuple(Trial(path, entry, tuple(call.items()), **trial) for call in calls), symptom)
+        finding = Diagnostic(Span(path, line, 4, line, 8), "some-rule", "warning", "it goes wrong")
+        script = replay_script(Workspace(root)._index, finding, witness, ReproducerOptions())
+        head, mark, code = script.text.rpartition("The code under watch")
+        assert edit[0] in code
+        return run(replace(script, text=head + mark + code.replace(*edit)))
+
+    return outcome
+
+
+@pytest.mark.parametrize("kind", FAULTS)
+def test_a_symptom_shows_until_it_is_mended(replayed, kind):
+    sound, faulty, x = FAULTS[kind]
+    calls = [{"x": x}, {"x": TensorInput((4, 5))}] if kind == "recompiles" else [{"x": x}]
+    symptom = Symptom(kind, "kernel", config=(("SPLIT", 2),))
+    before = replayed(SOURCE.replace(sound, faulty), symptom, *calls)
+    assert (before.status, "reproduced: kernels.py:12: some-rule" in before.output) == (1, True), (
+        before.output
+    )
+    after = replayed(SOURCE.replace(sound, faulty), symptom, *calls, edit=(faulty, sound))
+    assert (after.status, "reproduced" in after.output) == (0, False), after.output
+
+
+@pytest.mark.parametrize(
+    ("statement", "status"),
+    [("assert x.shape[1] % 8 == 0", 0), ("x = x.view(7, -1)", 2), ("return x", 2)],
+    ids=["refused", "another error", "no launch"],
+)
+@pytest.mark.parametrize("kind", ["stray access", "raises"])
+def test_only_the_fault_is_reproduced(replayed, kind, statement, status):
+    sound, faulty, x = FAULTS[kind]
+    edit = ("x = x.contiguous()", statement)
+    outcome = replayed(SOURCE.replace(sound, faulty), Symptom(kind, "kernel"), {"x": x}, edit=edit)
+    assert (outcome.status, "reproduced" in outcome.output) == (status, False), outcome.output
+
+
+COMPILED_MEANING = """\
+import torch
+import triton
+import triton.language as tl
+from triton.language.extra.libdevice import tanh
+
+flip = tl.trans
+assert torch.cuda.get_device_capability()[0] >= 7
+
+
+@triton.jit
+def kernel(x, y, scale, n, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    square = i[:, None] * BLOCK + i[None, :]
+    v = tl.load(x + square, mask=i[:, None] < n and i[None, :] < n, other=0)
+    total = tl.dot(v, flip(v + v))
+    for step in range(2):
+        total += step.to(tl.float32) * scale.to(tl.float32)
+    tl.store(y + square, max(tanh(total / 16), -0.25) + v.sum(1)[:, None])
+
+
+class Layer(torch.nn.Module):
+    def __init__(self, dtype):
+        super().__init__()
+        self.bias = torch.nn.Parameter(torch.zeros(16, dtype=dtype))
+
+    def forward(self, x):
+        assert x.is_cuda and self.bias.device == x.device and not x.cpu().is_cuda
+        y = torch.empty(16, 16, device="cuda")
+        kernel[(1,)](x, y, 0.5, 11, 16)
+        v = torch.nn.functional.pad(x[:11, :11], (0, 5, 0, 5))
+        total = v.float() @ (v + v).float().T + 0.5
+        assert torch.allclose(y, (total / 16).tanh().clamp(min=-0.25) + v.sum(1)[:, None], atol=1e-5)
+"""
+
+
+def test_kernels_compute_what_torch_does(replayed):
+    call, built = {"x": TensorInput((16, 16), "bfloat16")}, (("dtype", Written("torch.bfloat16")),)
+    outcome = replayed(
+        COMPILED_MEANING, Symptom("stray access", "kernel"), call, entry="Layer.forward", constructor=built
+    )
+    assert "Passed: the call runs" in outcome.output
+    assert "bf16 arithmetic" in outcome.output and "libdevice's tanh" in outcome.output
+
+
+def test_a_gradient_can_be_the_view(replayed):
+    function = """
+
+class Twice(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, unused=None, flag=False):
+        return x * 2
+
+    @staticmethod
+    def backward(ctx, dy):
+        assert dy.is_cuda
+        return launch(dy)[:, None].expand(dy.shape), None, None
+"""
+    source = SOURCE.replace("x = x.contiguous()", "pass") + function
+    call = {"x": replace(SMALL, requires_grad=True), "flag": True}
+    options = {"entry": "Twice.apply", "backward": True}
+    assert "the gradient of" in replayed(source, Symptom("layout", "kernel"), call, **options).output
+    edit = ("launch(dy)", "launch(dy.contiguous())")
+    assert (
+        "Passed: the call runs"
+        in replayed(source, Symptom("layout", "kernel"), call, edit=edit, **options).output
+    )
