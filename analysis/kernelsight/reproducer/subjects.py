@@ -43,7 +43,7 @@ def of_definition(analysis: Analysis, name: str) -> Subject:
 
 
 def finding_on(analysis: Analysis, line: int, rule: str | None) -> Diagnostic | None:
-    """The gravest, and of those one that starts there. An unstated precondition is chosen only by its rule."""
+    """The gravest, and of those one that starts there. An unstated precondition needs its `rule`."""
     here = [d for d in _diagnostics(analysis) if _covers(d.span, line) and rule in (None, d.rule)]
     here = [found for found in here if rule or not found.precondition]
     return min(here, key=lambda d: (_SEVERITIES.index(d.severity), d.span.line != line), default=None)

@@ -32,7 +32,9 @@ def run_call(
         if backward and (roots := [each for each in seen.values() if each.requires_grad]):
             # Unless an input is the view, the gradients are: autograd promises them no layout.
             step = 1 if make.has_views or layout == "as given" else 2
-            torch.autograd.backward(roots, [_gradient(make, root, step) for root in roots])
+            gradients = tuple(_gradient(make, root, step) for root in roots)
+            # `torch.autograd.backward` would run with the placement of tensors switched off.
+            torch.autograd.graph._engine_run_backward(tuple(roots), gradients, False, False, (), True, True)
             seen |= {f"the gradient of {name}": t.grad for name, t in inputs.items() if t.grad is not None}
     return {name: each.detach() for name, each in (seen | inputs).items()}
 
