@@ -20,7 +20,7 @@ from kernelsight.kernels.widths import PLAIN
 from kernelsight.sizes import Atom, Dim, Facts, Size, fresh, show_shape, substitute
 from kernelsight.sizes.arithmetic import without_elements
 from kernelsight.sizes.contents import Contents
-from kernelsight.sizes.polynomial import from_terms
+from kernelsight.sizes.polynomial import from_terms, terms_of
 from kernelsight.tensors.dtypes import BOOL, INT32, DType
 from kernelsight.tensors.tensor import Tensor
 
@@ -204,14 +204,21 @@ class Block(Value):
             number = literal_block(other)
             if number is None or self.shape != ():
                 return NotImplemented
-            return Block((), DType(None), fresh())
+            if self.index is None or number.index is None:
+                return Block((), DType(None), fresh())
+            return Block((), DType(None), merger.either(self.index, number.index))
         shape = None
         if self.shape is not None and other.shape is not None and len(self.shape) == len(other.shape):
             shape = tuple(map(merger.dim, self.shape, other.shape))
         buffer = _common_buffer(self.buffer, other.buffer, merger)
         index = None
         if self.index is not None and other.index is not None:
-            index = _common_index(self.index, other.index, merger)
+            start: Dim = 0
+            left, right = self.index, other.index
+            if buffer and self.buffer and other.buffer and buffer is not self.buffer:
+                left, right, start = left - self.buffer.address, right - other.buffer.address, buffer.address
+            index = _common_index(left, right, merger)
+            index = None if index is None else start + index
         holds = self.holds if self.holds == other.holds else None
         merged = Block(shape, self.dtype.merge(other.dtype, merger), index, holds=holds, buffer=buffer)
         merged.width = self.width.joined(other.width)
@@ -246,17 +253,19 @@ def _common_index(left: Dim, right: Dim, merger: Merger) -> Dim | None:
     difference = left - right
     if isinstance(difference, Size) and not difference.symbols.isdisjoint(LANES):
         return None
-    if not isinstance(left, Size) or not isinstance(right, Size):
-        return fresh()
-    shared = {term: n for term, n in left.terms.items() if term and right.terms.get(term) == n}
-    return fresh() + from_terms(shared)
+    shared = from_terms(
+        {term: n for term, n in terms_of(left).items() if term and terms_of(right).get(term) == n}
+    )
+    return shared + merger.either(left - shared, right - shared)
 
 
 def _common_buffer(left: Buffer | None, right: Buffer | None, merger: Merger) -> Buffer | None:
     if left is right or left is None or right is None:
         return left if left is right else None
     element = left.element.merge(right.element, merger)
-    return Buffer(None, element, address=None if left.is_pointer and right.is_pointer else fresh())
+    if left.is_pointer and right.is_pointer:
+        return Buffer(None, element)
+    return Buffer(None, element, address=merger.either(left.address, right.address))
 
 
 def argument_block(name: str | None, source: Opaque) -> Block:

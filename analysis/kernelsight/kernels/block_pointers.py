@@ -13,7 +13,7 @@ from kernelsight.interpreter.core.values import Val, Value
 from kernelsight.kernels.block import Block, Buffer, Coordinate, Dims
 from kernelsight.kernels.lanes import LANES, MOST_AXES, compared
 from kernelsight.kernels.types import PointerType, type_name
-from kernelsight.sizes import Dim, Facts, fresh, show_shape
+from kernelsight.sizes import Dim, Facts, show_shape
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor
 
@@ -88,7 +88,9 @@ class Window(Value):
             return NotImplemented
 
         def common(left: Dims, right: Dims) -> Dims:
-            return tuple([one if one == two else fresh() for one, two in zip(left, right, strict=True)])
+            return tuple(
+                [one if one == two else merger.either(one, two) for one, two in zip(left, right, strict=True)]
+            )
 
         window = copy(self)
         window.base = merger.value(self.base, other.base)

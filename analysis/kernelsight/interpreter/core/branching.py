@@ -79,7 +79,7 @@ def join(
 ) -> Merger:
     """Make the state that of `then` or `otherwise`, as `condition` has it. `skip` is left as it is."""
     run = frame.run
-    merger = Merger(then.facts, otherwise.facts)
+    merger = Merger(then.facts, otherwise.facts, condition)
     for place, (cells, _) in (then.writes | otherwise.writes).items():
         if cells is not skip:
             old = (cells, cells.get(place[1], UNBOUND))

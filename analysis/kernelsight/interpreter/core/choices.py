@@ -7,13 +7,13 @@ any other use takes what the two sides have in common.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from math import inf
 
-from kernelsight.interpreter.core.conditions import Condition, decide
+from kernelsight.interpreter.core.conditions import Condition, decide, negate
 from kernelsight.interpreter.core.journal import UNBOUND
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import CONSTANT_TYPES, Repeat, Val, Value
-from kernelsight.sizes import Dim, Facts, Gap, Kind, Rest, Shape, Size, bounds, fresh, is_dim
+from kernelsight.sizes import Dim, Facts, Gap, Kind, Rest, Shape, Size, fresh, is_dim
+from kernelsight.sizes.alternatives import one_of
 
 MOST_DEPTH = 4
 MOST_CANDIDATES = 32
@@ -23,9 +23,11 @@ MOST_NESTED_TUPLES = 10
 class Merger:
     """Finds what two values have in common, each read with the facts of its own path."""
 
-    __slots__ = ("left_facts", "right_facts")
+    __slots__ = ("condition", "left_facts", "right_facts")
 
-    def __init__(self, left_facts: Facts, right_facts: Facts) -> None:
+    def __init__(self, left_facts: Facts, right_facts: Facts, condition: Condition | None = None) -> None:
+        self.condition = condition
+        """Where the left value is the one, if they are the sides of a branch."""
         self.left_facts = left_facts
         self.right_facts = right_facts
 
@@ -46,13 +48,19 @@ class Merger:
         if isinstance(left, Value) and (merged := left.merge(right, self)) is not NotImplemented:
             return merged
         if isinstance(right, Value) and not isinstance(left, Value):
-            merged = right.merge(left, Merger(self.right_facts, self.left_facts))
+            merged = right.merge(left, self.swapped())
             if merged is not NotImplemented:
                 return merged
         unknown = Opaque(scalar=_is_scalar(left) and _is_scalar(right))
         if not unknown.scalar:
             unknown.candidates = candidates_among((left, right))
         return unknown
+
+    def swapped(self) -> Merger:
+        opposite = self.condition and negate(self.condition)
+        return Merger(
+            self.right_facts, self.left_facts, opposite if isinstance(opposite, Condition) else None
+        )
 
     def equal_dim(self, left: Dim, right: Dim) -> Dim | None:
         """One size that is right on both paths."""
@@ -66,9 +74,13 @@ class Merger:
     def dim(self, left: Dim, right: Dim) -> Dim:
         if (equal := self.equal_dim(left, right)) is not None:
             return equal
-        lows, highs = zip(bounds(left), bounds(right), strict=True)
-        low, high = min(lows), max(highs)
-        return fresh(low=None if low == -inf else int(low), high=None if high == inf else int(high))
+        return self.either(left, right)
+
+    def either(self, left: Dim, right: Dim) -> Dim:
+        condition = self.condition
+        if condition is not None and not condition.holds:
+            left, right = right, left
+        return one_of(condition and condition.key, left, right)
 
     def shape(self, left: Shape, right: Shape) -> Shape:
         if left == right or self.right_facts.shape(left) == self.right_facts.shape(right):
@@ -103,9 +115,9 @@ class Merger:
 
     def common(self, items: tuple[Val, ...]) -> Val:
         """One value that stands for each of `items`."""
-        merged = UNBOUND
+        merged, merger = UNBOUND, Merger(self.left_facts, self.right_facts)
         for item in items:
-            merged = self.value(merged, element_of(item) if isinstance(item, Gap) else item)
+            merged = merger.value(merged, element_of(item) if isinstance(item, Gap) else item)
         return Opaque() if merged is UNBOUND else merged
 
 

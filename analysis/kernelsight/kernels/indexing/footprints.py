@@ -12,7 +12,8 @@ from kernelsight.kernels.indexing.reindexing import simplified
 from kernelsight.kernels.indexing.search import NO
 from kernelsight.kernels.indexing.space import Space, is_arithmetic, new_index, slope
 from kernelsight.kernels.lanes import LANES, compared
-from kernelsight.sizes import Atom, Dim, Symbol, substitute
+from kernelsight.sizes import Atom, Dim, Kind, Symbol, substitute, symbols_of
+from kernelsight.sizes.alternatives import Cases, Either
 from kernelsight.sizes.polynomial import from_terms, terms_of
 
 if TYPE_CHECKING:
@@ -44,6 +45,9 @@ def space_of(survey: Survey, access: Access) -> Space:
 
 def meeting(first: Space, second: Space, programs: Sequence[Symbol]) -> Meeting:
     """A point of each space with one offset, where the two differ in one of the indices `programs`."""
+    is_same, cases = first == second, Cases()
+    if any(_varies(symbol) for symbol in first.symbols | second.symbols):
+        first, second = first.changed(cases), second.changed(cases)
     twins = {index: new_index() for index in second.ranges}
     names: dict[Atom, Dim] = {index: twin.size for index, twin in twins.items()}
     other = second.changed(lambda size: substitute(size, names))
@@ -53,7 +57,7 @@ def meeting(first: Space, second: Space, programs: Sequence[Symbol]) -> Meeting:
     both = Space(ranges, first.tests).where(*other.tests, compared("eq", first.offset, other.offset))
     found: bool | None = False
     for index in (index for index in programs if ranges[index] != 1):
-        for order in ("lt",) if first == second else ("lt", "gt"):
+        for order in ("lt",) if is_same else ("lt", "gt"):
             answer = both.find(compared(order, index.size, twins[index].size))
             if answer.found:
                 own: Point = {each: answer.point[each] for each in first.ranges}
@@ -61,6 +65,12 @@ def meeting(first: Space, second: Space, programs: Sequence[Symbol]) -> Meeting:
             found = found if answer == NO else None
         both = both.where(compared("eq", index.size, twins[index].size))
     return Meeting(found, {}, {})
+
+
+def _varies(symbol: Symbol) -> bool:
+    """Whether it hides an index, so that two programs do not share it."""
+    inner = symbols_of(symbol.then) | symbols_of(symbol.otherwise) if isinstance(symbol, Either) else ()
+    return any(each.kind is Kind.INDEX or _varies(each) for each in inner)
 
 
 def gap(spaces: Sequence[Space], elements: Dim) -> Gap:

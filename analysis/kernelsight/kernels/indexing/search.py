@@ -9,7 +9,8 @@ from kernelsight.interpreter.core.conditions import Condition, Truth, negate
 from kernelsight.kernels.indexing.elimination import projection
 from kernelsight.kernels.indexing.evaluation import Point, holds_at, value_at
 from kernelsight.kernels.lanes import compared, conjuncts, rewritten, sizes_in, slack_of
-from kernelsight.sizes import Apply, Dim, Kind, Symbol, substitute, symbols_of
+from kernelsight.sizes import Apply, Dim, Kind, Symbol, as_symbol, substitute, symbols_of
+from kernelsight.sizes.alternatives import Side
 from kernelsight.sizes.contents import Contents
 from kernelsight.sizes.polynomial import applications_in
 
@@ -165,7 +166,11 @@ def _cases(tests: Sequence[Truth]) -> list[list[Truth]] | None:
             else:
                 sides = [compared(operator, test.key[1], 0) for operator in ("lt", "gt")]
             return [[*tests[:position], *conjuncts(side), *tests[position + 1 :]] for side in sides]
-    for atom in (atom for test in tests for size in sizes_in(test) for atom in applications_in(size)):
+    atoms = [atom for test in tests for size in sizes_in(test) for atom in applications_in(size)]
+    for side in (as_symbol(atom.arguments[0]) for atom in atoms if atom.function == "select"):
+        if isinstance(side, Side):
+            return [_replaced(tests, side, value) for value in (0, -1)]
+    for atom in atoms:
         if atom.function in ("min", "max", "select"):
             then, otherwise = atom.arguments[-2:]
             if atom.function == "select":

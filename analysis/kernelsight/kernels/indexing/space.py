@@ -11,6 +11,7 @@ from kernelsight.kernels.indexing.evaluation import Point, value_at
 from kernelsight.kernels.indexing.search import NO, UNKNOWN, Answer, Search
 from kernelsight.kernels.lanes import compared, conjuncts, rewritten, sizes_in
 from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol, bounds, minimum, substitute, symbols_of
+from kernelsight.sizes.alternatives import Cases, Either
 from kernelsight.sizes.contents import Contents
 from kernelsight.sizes.estimates import without_padding
 from kernelsight.sizes.polynomial import applications_in, terms_of
@@ -45,7 +46,11 @@ class Space(NamedTuple):
     def find(self, *conditions: Truth) -> Answer:
         """A point that passes the tests and `conditions`. With open sizes, only "no" can be shown."""
         space = self.where(*conditions)
-        return Search().find(space.ranges, space.tests)
+        answer = Search().find(space.ranges, space.tests)
+        if answer == UNKNOWN and any(isinstance(symbol, Either) for symbol in space.symbols):
+            space = space.changed(Cases())
+            return NO if Search().find(space.ranges, space.tests) == NO else UNKNOWN
+        return answer
 
     def leaves(self, length: Dim, position: Dim | None = None) -> Answer:
         """A point at which `position`, or else the offset, is outside `range(length)`."""
