@@ -10,15 +10,12 @@ from triton.runtime import interpreter
 from kernelsight.sanitizer.numerics import handle_of, numbers_of
 from kernelsight.sanitizer.watching import Access, Launch, Observed, Patches, Watcher, first_lane
 
-_UNDEFINED = 77
-"""What a masked lane holds if the load names no `other`."""
-
 
 def _padding_of(handle: Any) -> np.ndarray:
     return np.broadcast_to(handle.attr.get("padding", False), handle.data.shape)
 
 
-def _marked(handle: Any, lanes: np.ndarray) -> Any:
+def _marked(handle: Any, lanes: np.ndarray | np.bool_) -> Any:
     handle.attr["padding"] = np.broadcast_to(lanes, handle.data.shape)
     return handle
 
@@ -31,7 +28,8 @@ class Padding(Watcher):
             real: Callable[..., Any], pointers: Any, mask: Any, other: Any, *rest: Any, **named: Any
         ) -> Any:
             if other is None:
-                other = handle_of(np.full(pointers.data.shape, _UNDEFINED), pointers.get_element_ty())
+                dtype = pointers.get_element_ty()  # Such a lane is undefined, so it may hold anything.
+                other = handle_of(np.full(pointers.data.shape, np.nan if dtype.is_floating() else 77), dtype)
             return _marked(real(pointers, mask, other, *rest, **named), ~mask.data.astype(bool))
 
         def lanewise(real: Callable[..., Any], *args: Any) -> Any:
@@ -47,7 +45,7 @@ class Padding(Watcher):
             lanes = interpreter.TensorHandle(_padding_of(handle), tl.int1)
             return _marked(real(handle, *rest), real(lanes, *rest).data)
 
-        def require_close(held: np.ndarray, meant: np.ndarray, counted: np.ndarray, what: str) -> None:
+        def require_close(held: np.ndarray, meant: np.ndarray, counted: Any, what: str) -> None:
             if (wrong := counted & ~np.isclose(held, meant, 1e-3, 1e-6) & ~np.isnan(meant)).any():
                 at = first_lane(wrong)
                 raise Observed(
@@ -81,6 +79,12 @@ class Padding(Watcher):
         patches.wrap(builder, "create_select", select)
         patches.wrap(builder, "create_dot", dot)
         patches.wrap(interpreter.ReduceOps, "apply_impl", reduction)
+
+    def accessed(self, launch: Launch, access: Access) -> None:
+        if access.values is not None:
+            undefined = access.active & _padding_of(access.values) & np.isnan(numbers_of(access.values))
+            if undefined.any():
+                raise Observed(f"the undefined lane {first_lane(undefined)} is stored {launch.place()}")
 
 
 class HalfSums(Watcher):

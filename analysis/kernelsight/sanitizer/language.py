@@ -5,7 +5,7 @@ import dataclasses
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, partial, reduce
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import triton
@@ -85,9 +85,9 @@ def interpret_language(patches: Patches, shortened: bool) -> None:
     def prepare(module: object) -> None:
         # An alias, such as `gather = tl.gather`, was bound before the interpreter patched `tl`.
         for name, value in list(vars(module).items()):
-            if isinstance(value, type(prepare)) and value.__module__.endswith("libdevice"):
+            if isinstance(value, FunctionType) and value.__module__.endswith("libdevice"):
                 patches.set(module, name, libdevice_function(value.__name__))
-            elif isinstance(value, type(prepare)) and tl.core.is_builtin(value):
+            elif isinstance(value, FunctionType) and tl.core.is_builtin(value):
                 patches.set(module, name, partial(value, _semantic=semantic))
 
     def call(jitted: triton.JITFunction, *args: object, **kwargs: object) -> object:

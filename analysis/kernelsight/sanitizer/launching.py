@@ -19,6 +19,7 @@ from kernelsight.sanitizer.memory import is_huge
 from kernelsight.sanitizer.watching import REPLACED, Inconclusive, Launch, Patches, Watcher, tensors_in
 
 _MOST_PROGRAMS = 4096
+_MOST_ELEMENTS = 1 << 20
 
 
 def intercept_launches(watcher: Watcher, patches: Patches) -> None:
@@ -56,6 +57,7 @@ def _launch(
     launch = Launch(kernel, arguments, grid, options, partial(triton.compile, source, target, vars(options)))
     with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), np.errstate(all="ignore"):
         if watcher.watches(launch):
+            watcher.launches += 1
             watcher.launched(launch)
             # The interpreter accepts much that the compiler refuses.
             ir.load_dialects(context := ir.context())
@@ -71,19 +73,21 @@ def _launch(
 
 def _run_programs(launch: Launch, watcher: Watcher, body: Callable[[], object]) -> None:
     grid, builder = launch.grid, interpreter.interpreter_builder
-    is_partial = math.prod(grid) > _MOST_PROGRAMS or any(map(is_huge, tensors_in(launch.arguments).values()))
+    tensors, is_watched = tensors_in(launch.arguments).values(), watcher.watches(launch)
+    is_partial = math.prod(grid) > _MOST_PROGRAMS or any(map(is_huge, tensors))
+    if is_partial and watcher.needs_values:
+        raise Inconclusive(f"{launch.name} has too much to compute for the interpreter")
+    is_partial |= not watcher.needs_values and any(tensor.numel() > _MOST_ELEMENTS for tensor in tensors)
     programs: Iterable[tuple[int, ...]] = itertools.product(*map(range, grid))
     if is_partial:
-        if watcher.needs_values:
-            raise Inconclusive(f"{launch.name} has too much to compute for the interpreter")
-        REPLACED["large grids, by the programs that matter"] = None
+        REPLACED["large launches, by the programs that matter"] = None
         corners = itertools.product(*((n - 1, 0) for n in grid))
-        chosen = dict.fromkeys([*watcher.programs, *corners]) if watcher.watches(launch) else {}
+        chosen = dict.fromkeys([*watcher.programs, *corners]) if is_watched else {}
         programs = [p for p in chosen if all(0 <= i < n for i, n in zip(p, grid, strict=True))]
     with Patches() as patches:
         interpret_language(patches, shortened=is_partial)
         record_accesses(launch, watcher, patches)
-        if watcher.watches(launch):
+        if is_watched:
             watcher.instrument(launch, patches)
         builder.set_grid_dim(*grid)
         for launch.program in programs:

@@ -47,11 +47,9 @@ class Allocation(TorchDispatchMode):
     def __torch_dispatch__(self, op: Any, types: object, args: Any = (), kwargs: Any = None) -> object:
         kwargs, name = kwargs or {}, op.overloadpacket.__name__
         given = list(tensors_in([args, kwargs]).values())
-        is_sized = name.startswith("new_") or not given
-        sizes = [a for a in args if is_sized and isinstance(a, list)][:1]
         if op.is_view or name in ("_unsafe_view", "set_"):
             return op(*args, **kwargs)
-        if any(map(is_huge, given)) or any(math.prod(size) > HUGE for size in sizes):
+        if any(map(is_huge, given)) or _elements_made(name, args, given) > HUGE:
             if op._schema.is_mutable:
                 return kwargs.get("out", args[0])
             args, kwargs = tree_map_only(torch.Tensor, _on_meta, (args, kwargs))
@@ -63,6 +61,16 @@ class Allocation(TorchDispatchMode):
             if self.poisoned:
                 result.fill_(math.nan if result.is_floating_point() else 1)
         return result
+
+
+def _elements_made(name: str, args: Any, given: list[torch.Tensor]) -> int:
+    """For the operators that can make a huge tensor of small ones."""
+    if name in ("mm", "addmm", "bmm", "baddbmm"):
+        return int(math.prod(args[-2].shape[:-1]) * args[-1].shape[-1])
+    shape = next((arg for arg in args if isinstance(arg, list)), [0])
+    if name == "repeat":
+        return int(given[0].numel() * math.prod(shape))
+    return int(math.prod(shape)) if name.startswith("new_") or not given else 0
 
 
 def _on_meta(tensor: torch.Tensor) -> torch.Tensor:

@@ -72,12 +72,8 @@ def verdict_on(
     watcher: Watcher, calls: list[Callable[..., object]], backward: bool = False
 ) -> tuple[int, str]:
     """1 if the fault shows, 0 if it does not, and 2 if that cannot be told; and why."""
-    launched: list[object] = []
     try:
         with Patches() as patches:
-            patches.wrap(
-                watcher, "launched", lambda real, launch: (launched.append(launch.name), real(launch))
-            )
             intercept_launches(watcher, patches)
             watcher.examine(partial(run_call, backward=backward), calls)
     except Observed as fault:
@@ -93,7 +89,7 @@ def verdict_on(
             return 0, f"the code refuses the call, with {summary}"
         traceback.print_exc()
         return 2, f"the call fails in another way, with {summary}"
-    if watcher.kernel and not launched:
+    if watcher.kernel and not watcher.launches:
         return 2, f"the call does not launch {watcher.kernel}"
     return 0, "the call runs, and the fault does not show"
 

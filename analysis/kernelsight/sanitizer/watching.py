@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -87,7 +86,9 @@ class Watcher:
     parameter: str = ""
     programs: tuple[tuple[int, int, int], ...] = ()
     config: Mapping[str, object] = field(default_factory=dict)
+    launches: int = field(default=0, init=False)
     needs_values = False
+    """Whether every program of every kernel has to run."""
 
     def watches(self, launch: Launch) -> bool:
         return self.kernel in ("", launch.name)
@@ -122,7 +123,9 @@ def first_lane(lanes: np.ndarray) -> tuple[int, ...]:
 def tensors_in(value: object, name: str = "") -> dict[str, torch.Tensor]:
     if isinstance(value, torch.Tensor):
         return {name: value}
-    is_listed = isinstance(value, tuple | list)
-    items = value.items() if isinstance(value, dict) else enumerate(value) if is_listed else ()  # type: ignore[arg-type]
-    label = partial("{}[{!r}]".format, name) if name else str
-    return {inner: t for key, item in items for inner, t in tensors_in(item, label(key)).items()}
+    if not isinstance(value, dict | tuple | list):
+        return {}
+    found: dict[str, torch.Tensor] = {}
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        found |= tensors_in(item, f"{name}[{key!r}]" if name else str(key))
+    return found
