@@ -8,12 +8,16 @@ from kernelsight.interpreter.core.domain import Domain
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Val
+from kernelsight.kernels.checks import unwritten
 from kernelsight.kernels.triton import forks
 from kernelsight.kernels.triton.language import elementwise
 from kernelsight.sizes import Assumption
 
 
 class Kernels(Domain):
+    def on_exit(self, frame: Frame) -> None:
+        unwritten.settle(frame)
+
     def named(self, frame: Frame, name: str) -> Val:
         return elementwise.libdevice(frame, name)
 

@@ -16,7 +16,7 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Site, Val, Value, is_constant
 from kernelsight.kernels.binding import Bound, bind, device_values
 from kernelsight.kernels.block import Dims
-from kernelsight.kernels.checks import find_silent_faults, shared_memory
+from kernelsight.kernels.checks import find_silent_faults, shared_memory, unwritten
 from kernelsight.kernels.execution import Execution
 from kernelsight.kernels.grid import grid_of
 from kernelsight.kernels.indexing import rough
@@ -83,6 +83,7 @@ class Launcher(Value):
         launch = first[0]
         launch.is_direct = sum(map(_is_public, frame.stack())) <= 1
         run.notes.add(LAUNCHES, launch)
+        unwritten.note_writer(arguments.values())
         if run.program.skips and run.program.skips(self.kernel.function, launch.arguments):
             return Opaque()
         is_new = _is_new(frame, launch)

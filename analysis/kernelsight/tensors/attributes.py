@@ -119,6 +119,8 @@ def is_of_kind(call: Call, input: Val) -> Val:
 
 @operation("Tensor.data_ptr Tensor.storage_offset Tensor.get_device")
 def address(call: Call, input: Val) -> Dim:
+    if isinstance(input, Tensor):
+        input.storage.lose_track()
     return fresh()
 
 

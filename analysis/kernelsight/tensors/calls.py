@@ -154,6 +154,9 @@ class Call:
     ) -> None:
         """Unless `moved` says otherwise, every tensor is read or written once, in full."""
         read = [tensor for tensor in reads if tensor is not None]
+        for tensor in read:
+            if tensor.storage.blank and numel(tensor.shape) == tensor.storage.elements:
+                tensor.storage.blank.note_use(self.name, self.frame.user_site())
         if moved is None:
             moved = sum(map(bytes_of, (*dict.fromkeys(read), *writes)))
         self.frame.work(

@@ -69,6 +69,8 @@ class TensorOperation(Operation):
         changed = positional[0] if positional and (self.in_place or self.name == "setitem") else out
         if isinstance(changed, Tensor):
             changed.storage.contents.clear()
+            if changed.storage.blank:
+                changed.storage.blank.writers += 1
             changed.storage.is_nonnegative = False
         try:
             result = self.action(call, *positional, **keywords)

@@ -12,6 +12,7 @@ from kernelsight.interpreter.core.library import LIBRARY, External, call_rule, u
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Site, Val, Value
 from kernelsight.sizes import Dim, Facts, Kind, Rest, Shape, product, show_shape
+from kernelsight.tensors.blanks import Blank
 from kernelsight.tensors.dtypes import DType
 
 LIBRARY.packages |= {"torch"}
@@ -32,9 +33,19 @@ class Placement(NamedTuple):
 class Storage:
     """An allocation. Views share one."""
 
-    __slots__ = ("blank_in", "contents", "dtype", "elements", "is_nonnegative", "placement", "requires_grad")
+    __slots__ = (
+        "blank",
+        "blank_in",
+        "contents",
+        "dtype",
+        "elements",
+        "is_nonnegative",
+        "placement",
+        "requires_grad",
+    )
 
     def __init__(self, elements: Dim, dtype: DType) -> None:
+        self.blank: Blank | None = None
         self.blank_in: object = None
         """The definition of the function that allocated it empty or zeroed, to be filled."""
         self.contents: dict[Tensor, tuple[float, ...]] = {}
@@ -47,6 +58,11 @@ class Storage:
         """Set when it is made, and never changed."""
         self.requires_grad = False
         """As the code asked for it. What is computed from it is not marked."""
+
+    def lose_track(self) -> None:
+        """From here on it may be written under a name that we do not connect with it."""
+        if self.blank:
+            self.blank.has_escaped = True
 
 
 class Tensor(Value):
@@ -133,6 +149,7 @@ class Tensor(Value):
 
     def escape(self, frame: Frame) -> None:
         self.storage.contents.clear()
+        self.storage.lose_track()
 
     def duplicate(self) -> Val:
         copy = Tensor(self.shape, self.dtype, contiguous=self.contiguous, strides=self.strides)
@@ -146,8 +163,10 @@ class Tensor(Value):
         return ("torch.Tensor",)
 
     def merge(self, other: Val, merger: Merger) -> Val:
+        self.storage.lose_track()
         if not isinstance(other, Tensor):
             return NotImplemented
+        other.storage.lose_track()
         contiguous = True if self.contiguous and other.contiguous else None
         shape = merger.shape(self.shape, other.shape)
         merged = Tensor(shape, self.dtype.merge(other.dtype, merger), contiguous=contiguous)

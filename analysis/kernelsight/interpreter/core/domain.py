@@ -36,6 +36,9 @@ class Domain:
     def on_return(self, frame: Frame, node: ast.Return, value: Val) -> None:
         pass
 
+    def on_exit(self, frame: Frame) -> None:
+        """All paths through a body have been read."""
+
     def on_instantiation(self, frame: Frame, cls: Class) -> None:
         pass
 
@@ -106,6 +109,7 @@ class Hooks:
         self.on_call = defined(each.on_call for each in domains)
         self.on_entry = defined(each.on_entry for each in domains)
         self.on_return = defined(each.on_return for each in domains)
+        self.on_exit = defined(each.on_exit for each in domains)
         self.on_instantiation = defined(each.on_instantiation for each in domains)
         self.on_annotation = defined(each.on_annotation for each in domains)
         self.on_subscript = defined(each.on_subscript for each in domains)

@@ -100,6 +100,8 @@ def invoke(
         frame.returns.append(((), None, run.facts))
     if frame.facts_to_restore:
         run.facts = run.facts.common(frame.facts_to_restore)
+    for leave in run.hooks.on_exit:
+        leave(frame)
     return scope[YIELDED] if function.is_generator else _returned(frame)
 
 

@@ -32,13 +32,14 @@ def find_silent_faults(frame: Frame, launch: Launch) -> None:
     survey = Survey(frame, launch)
     retuning.check(survey)
     recompiling.check(survey)
-    races.check(survey)
     padded.check(survey)
     for limit in (overflow, launch_limits, lengths, views, devices):
         limit.check(survey)
     # Each of these can bring on the later ones, and the cause is the better report.
     # They also argue from what the kernel does not do, which takes all of it.
-    if launch.is_cut_short or not any(
-        cause.check(survey) for cause in (stuck, masks, coverage, layout, unwritten)
-    ):
+    if launch.is_cut_short:
+        bounds.check(survey)
+    elif not any(cause.check(survey) for cause in (stuck, masks, coverage, layout)):
+        races.check(survey)
+        unwritten.check(survey)
         bounds.check(survey)

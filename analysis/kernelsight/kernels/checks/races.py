@@ -7,32 +7,33 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from kernelsight.interpreter.core.conditions import both
 from kernelsight.interpreter.core.signals import Fault
+from kernelsight.kernels.checks.closing import is_determined
 from kernelsight.kernels.checks.sources import Sources
-from kernelsight.kernels.checks.survey import Survey, name_of
+from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.execution import Access
-from kernelsight.kernels.lanes import compared, conjuncts, sizes_in
-from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, Symbol, pretty, symbols_of
+from kernelsight.kernels.indexing.footprints import meeting, space_of
+from kernelsight.kernels.indexing.space import Space, is_arithmetic, reading
+from kernelsight.kernels.lanes import compared
+from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, pretty, symbols_of
 from kernelsight.trials.evaluation import Sample
-from kernelsight.witness import Symptom
+from kernelsight.witness import Symptom, Witness
 
 Program = tuple[int, int, int]
 _sources_in = lru_cache(maxsize=8)(Sources)
 
 
-class Meeting(NamedTuple):
+class Race(NamedTuple):
     """Two programs that come to one address, and sizes for which they do."""
 
-    programs: tuple[Program, Program]
+    first: Program
+    second: Program
     sample: Sample
 
     @property
     def axis(self) -> int:
         """A grid axis on which they differ."""
-        return next(
-            axis for axis, (one, other) in enumerate(zip(*self.programs, strict=True)) if one != other
-        )
+        return next(axis for axis in range(3) if self.first[axis] != self.second[axis])
 
 
 def check(survey: Survey) -> None:
@@ -40,76 +41,146 @@ def check(survey: Survey) -> None:
     is_locked = any(each.kind == "atomic" and each.is_repeatable for each in survey.execution.accesses)
     if survey.launch.grid is None or is_locked:
         return
-    reported = set()
-    for store in survey.accesses:
-        if store.kind == "store" and store.is_reached and store.buffer not in reported:
-            faults = [_written_twice(survey, store, meeting) for meeting in _meetings(survey, store)]
-            if faults:
-                survey.report(min(faults, key=lambda fault: TRIAL not in fault.assumes), store.site)
-                reported.add(store.buffer)
-
-
-def _symbols(access: Access) -> set[Symbol]:
-    """All that decides which addresses an access comes to."""
-    sizes: list[Dim] = [access.offset or 0, *sizes_in(both(access.mask, access.place.active))]
-    sizes += [size for loop in access.place.loops for size in (loop.trips, loop.start)]
-    return set[Symbol]().union(*map(symbols_of, sizes))
-
-
-def _meetings(survey: Survey, store: Access) -> Iterator[Meeting]:
-    symbols = _symbols(store)
-    tests = list(conjuncts(both(store.mask, store.place.active)))
-    if any(each.kind is Kind.UNKNOWN for each in symbols) or not all(map(_is_arithmetic, tests)):
+    stores = [each for each in survey.accesses if each.kind == "store" and each.is_reached]
+    sample = _with_many_programs(survey) if stores else None
+    if sample is None:
         return
-    for axis, (pid, length) in enumerate(zip(survey.execution.program_ids, survey.grid, strict=True)):
-        if pid in symbols or length == 1 or any(each.kind is Kind.UNKNOWN for each in symbols_of(length)):
+    reported, seen = set(), set()
+    for store in stores:
+        if store.buffer in reported or store.site.node in seen:
             continue
-        if (sample := survey.sample(compared("gt", length, 1))) is not None:
-            yield Meeting(((0, 0, 0), (int(axis == 0), int(axis == 1), int(axis == 2))), sample)
+        seen.add(store.site.node)
+        faults = [_written_twice(survey, store, race) for race in _races(survey, store, sample)]
+        gravest = min(faults, key=lambda each: TRIAL not in each.assumes, default=None)
+        if fault := gravest or _read_meanwhile(survey, store, sample):
+            survey.report(fault, store.site)
+            reported.add(store.buffer)
 
 
-def _is_arithmetic(test: object) -> bool:
-    key = getattr(test, "key", ("",))
-    return all(map(_is_arithmetic, key[1:])) if key[0] == "all" else key[0] in ("zero", "nonnegative")
+def _with_many_programs(survey: Survey) -> Sample | None:
+    """Sizes that give as many grid axes as possible more than one program."""
+    several = [compared("gt", each, 1) for each in survey.grid if each != 1 and _is_known(each)]
+    if several and (sample := survey.sample(*several)) is not None:
+        return sample
+    several = [each for each in several if not survey.stated(each)]
+    return survey.sample(*several) if several else None
 
 
-def _written_twice(survey: Survey, store: Access, meeting: Meeting) -> Fault:
-    axis, name = meeting.axis, name_of(store)
-    load = _varying_input(survey, store, survey.execution.program_ids[axis])
+def _is_known(size: Dim) -> bool:
+    return all(symbol.kind is not Kind.UNKNOWN for symbol in symbols_of(size))
+
+
+def _races(survey: Survey, store: Access, sample: Sample) -> Iterator[Race]:
+    space = space_of(survey, store)
+    ids = survey.execution.program_ids
+    used = space._replace(ranges={i: n for i, n in space.ranges.items() if i not in ids}).symbols
+    if any(each.kind is Kind.UNKNOWN for each in used) or not all(map(is_arithmetic, space.tests)):
+        return
+    lengths = [reading(sample)(each) for each in survey.grid]
+    # An id that the store ignores gives a race whatever the strides are.
+    ignored = [
+        axis
+        for axis, length in enumerate(survey.grid)
+        if ids[axis] not in used and lengths[axis] != 1 and _is_known(length)
+    ]
+    for axis in ignored:
+        found, point = space.at(sample).find()
+        if found is False:
+            return
+        first = [point.get(each, 0) * (each is not ids[axis]) for each in ids]
+        second = [1 if each == axis else first[each] for each in range(3)]
+        yield Race((first[0], first[1], first[2]), (second[0], second[1], second[2]), sample)
+    if not ignored and (race := _meeting(survey, space, space, sample)):
+        yield race
+
+
+def _meeting(survey: Survey, one: Space, other: Space, sample: Sample) -> Race | None:
+    if not is_determined(survey, (one, other)):
+        return None
+    x, y, z = survey.execution.program_ids
+    found, first, second = meeting(one.at(sample), other.at(sample), (x, y, z))
+    return Race((first[x], first[y], first[z]), (second[x], second[y], second[z]), sample) if found else None
+
+
+def _in_program(survey: Survey, size: Dim, program: Program, sample: Sample) -> Dim:
+    return reading(sample | dict(zip(survey.execution.program_ids, program, strict=True)))(size)
+
+
+def _differs(survey: Survey, access: Access, race: Race) -> bool:
+    """Whether the two programs give an access different addresses."""
+    first, second = (_in_program(survey, access.offset or 0, each, race.sample) for each in race[:2])
+    return first != second
+
+
+def _written_twice(survey: Survey, store: Access, race: Race) -> Fault:
+    axis, name = race.axis, name_of(store)
+    # Tiles that only overlap may well agree where they do.
+    load = None if _differs(survey, store, race) else _varying_input(survey, store, race)
     length = pretty(survey.grid[axis])
     unless = "" if isinstance(survey.grid[axis], int) else f", unless {length} is 1"
     related = [survey.launch.site.note(f"grid axis {axis} has {length} programs")]
     if load is None:
-        detail = f"Every program along grid axis {axis} writes the same elements of {name}{unless}"
-        advice = f"If their values agree, write only where program_id({axis}) is 0."
+        what, advice = "write the same elements", "If their values agree, let only one of them write."
     elif load.buffer is store.buffer:
-        detail = f"Programs along grid axis {axis} read and update the same elements of {name}{unless}"
-        advice = "Use an atomic, or let only one of them update it."
+        what, advice = "read and update the same elements", "Use an atomic, or let only one of them do it."
     else:
-        detail = f"Programs along grid axis {axis} write different values to one element of {name}{unless}"
-        advice = None
-    related += [load.site.note("the value comes from here")] if load else []
-    symptom = Symptom("race", parameter=(store.buffer and store.buffer.name) or "", programs=meeting.programs)
+        what, advice = "write different values to the same elements", None
     return Fault(
         "program-race",
-        detail,
+        f"Programs along grid axis {axis} {what} of {name}{unless}",
         PRECONDITION if load is None else TRIAL,
         advice=advice,
-        related=related,
-        witness=survey.witness(symptom, meeting.sample),
+        related=related + ([load.site.note("the value comes from here")] if load else []),
+        witness=_witness(survey, store, race),
         precondition=f"the programs that write one element of {name} agree on its value",
     )
 
 
-def _varying_input(survey: Survey, store: Access, pid: Symbol) -> Access | None:
-    """A load behind the stored value that gives each program something else."""
+def _inputs(survey: Survey, store: Access) -> list[Access]:
+    """The loads from which a stored value is computed."""
     function = survey.launch.kernel.function.node
     sources = (
         _sources_in(function).of_stored(store.site.node) if isinstance(function, ast.FunctionDef) else None
     )
-    loads = (each for each in survey.accesses if each.kind == "load" and each.site.node in (sources or ()))
-    for load in loads:
+    loads = (each for each in survey.accesses if each.kind == "load" and each.is_reached)
+    return [load for load in loads if load.site.node in (sources or ())]
+
+
+def _varying_input(survey: Survey, store: Access, race: Race) -> Access | None:
+    """A load behind the stored value that gives the two programs different data."""
+    for load in _inputs(survey, store):
         is_update = load.buffer is store.buffer and load.offset == store.offset and not store.is_repeatable
-        if load.is_reached and (is_update or pid in symbols_of(load.offset or 0)):
+        if is_update or _differs(survey, load, race):
             return load
     return None
+
+
+def _read_meanwhile(survey: Survey, store: Access, sample: Sample) -> Fault | None:
+    tensor = tensor_of(store)
+    for load in survey.accesses:
+        is_same_memory = load.buffer is store.buffer or (tensor is not None and tensor_of(load) is tensor)
+        if load.kind != "load" or not load.is_reached or not is_same_memory:
+            continue
+        written, read = space_of(survey, store), space_of(survey, load)
+        if written != read and (race := _meeting(survey, written, read, sample)):
+            # Lanes that only fill up a block may be dropped later.
+            is_chosen = load.shape == () or (
+                load.shape == store.shape and (load.mask is True) <= (store.mask is True)
+            )
+            return Fault(
+                "program-race",
+                f"Program {race.first} writes elements of {name_of(store)} that program {race.second} reads",
+                TRIAL
+                if is_chosen and all(each.kind != "atomic" for each in survey.execution.accesses)
+                else PRECONDITION,
+                advice="Write to another tensor, or do the two steps in separate launches.",
+                related=[load.site.note("it is read here")],
+                witness=_witness(survey, store, race),
+                precondition=f"no program needs the elements of {name_of(store)} that another writes",
+            )
+    return None
+
+
+def _witness(survey: Survey, store: Access, race: Race) -> Witness | None:
+    name = (store.buffer and store.buffer.name) or ""
+    return survey.witness(Symptom("race", parameter=name, programs=(race.first, race.second)), race.sample)

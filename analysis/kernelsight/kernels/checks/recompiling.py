@@ -101,7 +101,9 @@ def _counts(survey: Survey) -> dict[Symbol, Count]:
             counts = dict.fromkeys(axes[0] & spread, Count.LEADING) | counts
             named = (each for axis in axes[:-1] for each in axis if is_sequence_name(each.name))
             counts |= dict.fromkeys(named, Count.POSITIONS)
-            widths.update(each for each in axes[-1] if not is_sequence_name(each.name))
+            widths.update(
+                each for axis in axes[1:] for each in axis - axes[0] if not is_sequence_name(each.name)
+            )
     return {each: kind for each, kind in counts.items() if each.kind is Kind.INPUT and each not in widths}
 
 

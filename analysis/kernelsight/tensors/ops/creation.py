@@ -10,6 +10,7 @@ from kernelsight.interpreter.core.values import Repeat, Val
 from kernelsight.interpreter.objects.sequences import length
 from kernelsight.sizes import Dim, Gap, Kind, Rest, Shape, Size, cdiv, fresh, is_dim
 from kernelsight.tensors.axes import ranked
+from kernelsight.tensors.blanks import Blank
 from kernelsight.tensors.broadcasting import broadcast
 from kernelsight.tensors.calls import Call, is_one_size, is_sequence
 from kernelsight.tensors.default_dtype import default_dtype
@@ -26,6 +27,7 @@ MOST_TRIANGLE_ROWS = 16_384
 def _made(call: Call, tensor: Tensor) -> Tensor:
     if call.frame.function and ("empty" in call.name or "zeros" in call.name):
         tensor.storage.blank_in = call.frame.function.node
+        tensor.storage.blank = Blank(call.frame, call.frame.site, is_empty="empty" in call.name)
     call.record((), (tensor,), moved=0 if "empty" in call.name else None)
     return tensor
 
