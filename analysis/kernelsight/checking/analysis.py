@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from kernelsight.interpreter.core.notes import Notes
@@ -13,9 +15,11 @@ from kernelsight.interpreter.objects.classes import Instance
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.kernels.kernel import Kernel
 from kernelsight.kernels.launch import LAUNCHES, Launch
+from kernelsight.kernels.witnesses import completed
 from kernelsight.results import Diagnostic, InternalError
 from kernelsight.sizes import Facts
 from kernelsight.source.module import Module
+from kernelsight.witness import Witness
 
 EntryKind = Literal["script", "function", "kernel", "constructor", "method"]
 Subject = Function | Kernel | Instance | None
@@ -46,6 +50,8 @@ class Analysis:
         self.entries: list[Entry] = []
         self.trial_launches: list[Launch] = []
         """Those of the calls with other options than the defaults, which leave no entries."""
+        self.guesses: dict[Witness, int] = {}
+        """How much of each call had to be guessed. The fewer, the likelier it is to be valid."""
         self.values: dict[ast.AST, Val] = {}
         """What each `def` and `class` statement defines."""
         self.diagnostics: list[Diagnostic] = []
@@ -54,3 +60,19 @@ class Analysis:
     @property
     def launches(self) -> list[Launch]:
         return [launch for entry in self.entries for launch in entry.notes[LAUNCHES]]
+
+    def is_proved_in_bounds(self, launch: Launch) -> bool:
+        """Whether every access from this launch's site was, for all sizes and each option that was tried."""
+        tried = [
+            each for each in self.trial_launches if each.site.node is launch.site.node and each.execution
+        ]
+        own = [each for each in self.launches if each.site.node is launch.site.node]
+        return any(each.proved_in_bounds for each in own) and all(each.proved_in_bounds for each in tried)
+
+    def complete_witnesses(self, first: int, entries: Sequence[Entry]) -> None:
+        """Of the findings from `first` on, which these entries gave."""
+        for position, found in enumerate(self.diagnostics[first:], first):
+            attempts = (completed(found.witness, each.notes, each.facts) for each in entries if found.witness)
+            if done := next(filter(None, attempts), None):
+                self.diagnostics[position] = replace(found, witness=done[0])
+                self.guesses[done[0]] = done[1]

@@ -71,6 +71,8 @@ class Checker:
 def findings_of(*analyses: Analysis) -> Findings:
     diagnostics = [found for each in analyses for found in each.diagnostics]
     crashes = tuple(error for each in analyses for error in each.internal_errors)
+    guesses = analyses[0].guesses
+    diagnostics.sort(key=lambda found: guesses.get(found.witness, 0) if found.witness else 0)
     return Findings(_reported(analyses[0].module, diagnostics), crashes)
 
 

@@ -82,6 +82,8 @@ class Explorer:
         self.policy = replace(program.policy, counts_cost=record)
         self.steps = ENTRY_STEPS
         self.discharges = True
+        self.is_general = not (self.policy.reads_every_call or is_for_fork(module))
+        """It leaves options undecided, and plans trials for them."""
         self._spent = 0
         self._withheld: frozenset[Assumption] = frozenset()
         self._constructor: EntryCall | None = None
@@ -127,9 +129,13 @@ class Explorer:
             return other.analysis.diagnostics
 
         diagnostics, start = self.analysis.diagnostics, len(self.analysis.diagnostics)
+        first_entry = len(self.analysis.entries)
         grounds = self._read(name, node, read).grounds
         if grounds and self.discharges and not self.policy.reads_every_call:
             diagnostics[start:] = discharged(diagnostics[start:], grounds, read_without)
+        if self.discharges:
+            entries = self.analysis.entries[first_entry:]
+            self.guarded(name, node, lambda: self.analysis.complete_witnesses(start, entries))
 
     def twin(self) -> Explorer:
         """Another that reads the same, for its findings alone."""
@@ -305,7 +311,7 @@ class Explorer:
             return
         call = entry.notes[ENTRY_CALLS][0]
         if launches := [each for each in entry.notes[LAUNCHES] if each.site.module is self.module]:
-            if not is_for_fork(self.module):
+            if self.is_general:
                 varies = any(each.is_direct for each in launches)
                 self.planned += option_trials(call, undecided, launches, varies)
         elif kind == "method" and self._spent - spent < MOST_REREAD_STEPS:
@@ -337,7 +343,9 @@ class Explorer:
         arguments.update(symbolic_arguments(frame, function, typed, Kind.INPUT))
         written = {key: arguments[key] for key in function.signature.parameters if key not in given}
         built = self._constructor if isinstance(subject, Instance) and subject in given.values() else None
-        frame.run.notes.add(ENTRY_CALLS, EntryCall(name, function, written, built))
+        frame.run.notes.add(
+            ENTRY_CALLS, EntryCall(name, function, written, built, is_general=self.is_general)
+        )
         return invoke_checked(frame, function, subject, arguments)
 
     def options(self, frame: Frame, function: Function) -> dict[str, Val]:

@@ -73,7 +73,8 @@ def option_trials(
                 paths.append(path)
     base = _base(entry, paths)
     trials = [OptionTrial(node, base)] if base else []
-    if not varies:
+    # The plain call stands in for the general reading, so it has to come to every launch.
+    if not varies and all(_includes(base, reader.settled(each.facts)) for each in launches):
         return trials
     needs = list(_needs(reader, launches))
     parts: list[Options] = []

@@ -31,6 +31,7 @@ class _TrialExplorer(Explorer):
         super().__init__(parent.program, parent.module, record)
         self.policy = replace(parent.policy, counts_cost=record)
         self.discharges = self._explains = explains
+        self.is_general = False
         self._trial = trial
 
     def twin(self) -> Explorer:
@@ -98,7 +99,9 @@ def run_trials(parent: Explorer, node: Definition, index: int, trials: Sequence[
             analysis.trial_launches += [launch for entry in entries for launch in entry.notes[LAUNCHES]]
         else:
             analysis.entries += entries
+        first = len(analysis.diagnostics)
         analysis.diagnostics += found
+        parent.guarded(node.name, node, lambda: analysis.complete_witnesses(first, entries))
         analysis.internal_errors += result.internal_errors
         seen.update(map(_cause, result.diagnostics))
 

@@ -27,6 +27,8 @@ from kernelsight.kernels.tuning import Config, Tuner, worth_checking
 from kernelsight.results import Diagnostic
 from kernelsight.sizes import FRAGILE, Dim, Facts, Kind, Size, Symbol, fresh, product
 from kernelsight.tensors.tensor import Tensor
+from kernelsight.trials.options import awaits_trials
+from kernelsight.witness import Inputs
 
 KERNEL_STEPS = 30_000
 MOST_COSTED_CONFIGS = 8
@@ -47,6 +49,10 @@ class Launch:
     facts: Facts
     execution: Execution | None = None
     """None where the kernel was not read, because nothing new could be learned."""
+    tuning: Inputs = ()
+    """The values of its config, if there are others."""
+    proved_in_bounds: bool = False
+    """Every access stays inside its tensor, whatever the sizes."""
     is_direct: bool = False
     """Only private functions lie between the entry and it."""
     is_cut_short: bool = False
@@ -89,7 +95,7 @@ class Launcher(Value):
         is_new = _is_new(frame, launch)
         if is_new or run.policy.counts_cost or run.policy.reads_every_call:
             _execute(frame, *first)
-        if is_new:
+        if is_new and not (launch.site.module is run.module and awaits_trials(run)):
             find_silent_faults(frame, launch)
         if is_new and not arguments.open:
             others = (self._quietly(frame, arguments, config) for config in launch.configs[1:])
@@ -125,7 +131,12 @@ class Launcher(Value):
         finally:
             frame.run.trace, frame.node = trace, site.node
         configs = tuner.configs if tuner else ()
-        return Launch(self.kernel, site, bound.values, bound.options, configs, grid, frame.facts), bound
+        launch = Launch(self.kernel, site, bound.values, bound.options, configs, grid, frame.facts)
+        if config and len(configs) > 1:
+            launch.tuning = tuple(
+                (name, each) for name, each in config.values.items() if type(each) in (int, bool)
+            )
+        return launch, bound
 
     def _with_symbols(self, frame: Frame, arguments: Arguments, config: Config) -> Launch:
         symbols = {
@@ -169,7 +180,9 @@ class Launcher(Value):
         start = len(run.diagnostics)
         with run.aside(replace(run.policy, counts_cost=False)), suppress(Undecided, Raised):
             try:
-                find_silent_faults(frame, self._read(frame, arguments, config))
+                launch = self._read(frame, arguments, config)
+                if not (launch.site.module is run.module and awaits_trials(run)):
+                    find_silent_faults(frame, launch)
             except Fault as fault:
                 frame.report(fault)
         return run.diagnostics[start:]

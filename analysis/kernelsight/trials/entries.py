@@ -17,6 +17,8 @@ class EntryCall(NamedTuple):
     """Without those that the caller does not write, such as `self` and `ctx`."""
     constructor: EntryCall | None = None
     backward: bool = False
+    is_general: bool = False
+    """Its options are undecided, and trials that decide them will follow."""
 
 
 ENTRY_CALLS = Topic[EntryCall]("entry call")

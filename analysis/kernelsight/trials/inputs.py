@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from kernelsight.interpreter.core.conditions import Condition, Truth, decide
 from kernelsight.interpreter.core.journal import UNBOUND
 from kernelsight.interpreter.core.unknowns import Opaque
-from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.core.values import Val, is_constant
 from kernelsight.sizes import Dim, Facts, Rest, Size
+from kernelsight.tensors.conventions import is_device_name, is_dtype_name
+from kernelsight.tensors.dtypes import DTYPES, DType
 from kernelsight.tensors.tensor import Tensor
 from kernelsight.trials.entries import EntryCall
-from kernelsight.trials.evaluation import Sample, size_at
-from kernelsight.witness import Contents, Input, Inputs, TensorInput, Trial
+from kernelsight.trials.evaluation import Sample
+from kernelsight.trials.meanings import holds_boundaries, holds_indices, usual_number
+from kernelsight.trials.shapes import Shapes
+from kernelsight.witness import Contents, Input, Inputs, TensorInput, Trial, Written
+
+_FLOATS = ("float32", "float16", "bfloat16", "float64", "float8_e4m3fn", "int8", "uint8", "int32", "int64")
+_INTEGERS = ("int64", "int32")
 
 
 @dataclass(frozen=True)
@@ -56,20 +65,148 @@ def sizes_of(value: Val, facts: Facts) -> Iterator[Dim]:
         yield value.size
 
 
-def trial_of(entry: EntryCall, facts: Facts, sample: Sample, changes: Mapping[str, Change | Input]) -> Trial:
-    def at(size: Dim) -> int:
-        value = size_at(facts.dim(size), sample)
-        return 2 if value is None else value
+@dataclass
+class Uses:
+    """What the code that an entry runs shows of its arguments, by parameter."""
 
-    arguments: list[tuple[str, Input]] = []
-    for name, value in entry.arguments.items():
-        change = changes.get(name, Change())
-        if not isinstance(change, Change):
-            arguments.append((name, change))
-        elif tensor := tensor_in(value):
-            shape = tuple(at(p.numel if isinstance(p, Rest) else p) for p in facts.shape(tensor.shape))
-            arguments.append((name, change.applied(TensorInput(shape))))
-        elif entry.function.default(name) is UNBOUND:
-            arguments.append((name, next(map(at, sizes_of(value, facts)), 1)))
-    given: Inputs = tuple(arguments)
-    return Trial(entry.function.module.file.path, entry.name, given, backward=entry.backward)
+    shapes: Shapes
+    pointers: set[str] = field(default_factory=set)
+    """Those that are tensors, though the entry never asks them anything."""
+    contents: dict[str, Contents] = field(default_factory=dict)
+    """Of the tensors of indices."""
+    sizes: set[str] = field(default_factory=set)
+    """The scalars that some size or position depends on."""
+
+
+def trial_of(
+    entry: EntryCall,
+    facts: Facts,
+    sample: Sample,
+    changes: Mapping[str, Change | Input],
+    uses: Uses | None = None,
+) -> Trial:
+    """A change that is an `Input` takes the place of the argument."""
+    uses = uses or Uses(Shapes(facts, sample))
+    arguments = _Call(entry, facts, uses, changes).inputs()
+    constructor = entry.constructor and _Call(entry.constructor, facts, uses, {}).inputs()
+    return Trial(entry.function.module.file.path, entry.name, arguments, constructor, entry.backward)
+
+
+class _Call:
+    def __init__(
+        self, entry: EntryCall, facts: Facts, uses: Uses, changes: Mapping[str, Change | Input]
+    ) -> None:
+        self.entry = entry
+        self.facts = facts
+        self.uses = uses
+        self.changes = changes
+        # Kernels multiply their operands, which takes one type.
+        asked = (each.dtype for each in changes.values() if isinstance(each, Change))
+        self.floats = (*[name for name in asked if name in ("float16", "bfloat16")], *_FLOATS)
+
+    def inputs(self) -> Inputs:
+        given = []
+        for name, value in self.entry.arguments.items():
+            default, change = self.entry.function.default(name), self.changes.get(name, Change())
+            if not isinstance(change, Change):
+                given.append((name, change))
+            elif default is UNBOUND or name in self.changes or self._is_asked_for(value):
+                each = self._input(name, value, change)
+                if not (is_constant(default) and repr(each) == repr(default)):
+                    given.append((name, each))
+        return tuple(given)
+
+    def _is_asked_for(self, value: Val) -> bool:
+        """Whether the path needs anything of an argument that has a default."""
+        if not isinstance(value, Opaque) or value.default is UNBOUND or type(value.default) is int:
+            return True
+        keys = value, ("is", value, None), ("true", value)
+        return any(key in self.facts.known for key in keys)
+
+    def _input(self, name: str, value: Val, change: Change) -> Input:
+        written = self.entry.function.signature.parameters[name].annotation
+        annotation = ast.unparse(written) if written else ""
+        known = self.facts.known.get(value, value) if isinstance(value, Opaque) else value
+        if is_constant(known):
+            return known  # type: ignore[no-any-return]
+        if isinstance(known, DType):
+            return Written(f"torch.{self._dtype(known, self.floats)}")
+        is_tensor = "Tensor" in annotation or name in self.uses.pointers or isinstance(known, Tensor)
+        if is_tensor or (tensor_in(value) and not self._is_scalar(name, annotation, value)):
+            return change.applied(self._tensor(name, annotation, value))
+        if isinstance(value, Opaque):
+            return self._unknown(name, annotation, value)
+        return self.uses.shapes.at(value) if isinstance(value, Size) else None
+
+    def _is_scalar(self, name: str, annotation: str, value: Opaque) -> bool:
+        """An unknown is given a tensor as soon as anything asks whether it is one."""
+        return value.scalar or name in self.uses.sizes or usual_number(name, annotation) is not None
+
+    def _unknown(self, name: str, annotation: str, value: Opaque) -> Input:
+        if is_dtype_name(name) and "str" not in annotation:
+            return Written(f"torch.{self.floats[0]}")
+        if is_device_name(name):
+            return Written("torch.empty(0).device")
+        is_true = decide(Condition(("true", value)), self.facts)
+        if "bool" in annotation or type(value.default) is bool:
+            return bool(is_true)
+        if name not in self.uses.sizes and (usual := usual_number(name, annotation)) is not None:
+            return usual or (0.5 if is_true else usual)
+        if name in self.uses.sizes or (value.used_as_size and value.size in self.uses.shapes):
+            return self.uses.shapes.at(value.size)
+        fields = {key: part for key, part in value.parts.items() if type(key) is str and key.isidentifier()}
+        if fields:
+            listed = (f"{key}={self._field(key, part)!r}" for key, part in fields.items())
+            return Written(f"__import__('types').SimpleNamespace({', '.join(listed)})")
+        return 1 if "int" in annotation else bool(is_true)
+
+    def _field(self, name: str, value: Val) -> object:
+        if not isinstance(value, Opaque):
+            return value if is_constant(value) else None
+        usual = usual_number(name, "")
+        return self.uses.shapes.at(value.size) if value.used_as_size and usual is None else usual
+
+    def _tensor(self, name: str, annotation: str, value: Val) -> TensorInput:
+        tensor, contents = tensor_in(value), self.uses.contents.get(name)
+        shape = self.uses.shapes.of(name, tensor)
+        if contents is None and holds_indices(name, annotation):
+            contents = Contents("indices", 1)
+        if "BoolTensor" in annotation:
+            choices: tuple[str, ...] = ("bool",)
+        elif contents is None:
+            choices = self.floats
+        else:
+            choices = _INTEGERS[::-1] if "IntTensor" in annotation or holds_boundaries(name) else _INTEGERS
+        dtype = self._dtype(tensor.dtype, choices) if tensor else choices[0]
+        needs_grad = self.entry.backward and DTYPES[dtype].category == "float" and contents is None
+        return TensorInput(shape, dtype, None, contents or Contents(), needs_grad)
+
+    def _dtype(self, dtype: DType, choices: tuple[str, ...]) -> str:
+        """The first of `choices` that the path's tests of it allow."""
+        known = self.facts.known.get(dtype, dtype)
+        if isinstance(known, DType) and known.known and known.name:
+            return known.name
+        tests = [
+            Condition(key, holds)
+            for key, holds in self.facts.known.items()
+            if type(key) is tuple and key[0] in ("is", "all") and type(holds) is bool
+        ]
+        allowed = (
+            name
+            for name in (*choices, *DTYPES)
+            if all(_holds_for(test, dtype, DTYPES[name]) is not False for test in tests)
+        )
+        return next(allowed, choices[0])
+
+
+def _holds_for(truth: Truth, dtype: DType, choice: DType) -> bool | None:
+    if isinstance(truth, bool):
+        return truth
+    answer = None
+    match truth.key:
+        case ("all", left, right):
+            answers = _holds_for(left, dtype, choice), _holds_for(right, dtype, choice)
+            answer = False if False in answers else None if None in answers else True
+        case ("is", tested, other) if tested is dtype:
+            answer = other is choice
+    return None if answer is None else answer == truth.holds

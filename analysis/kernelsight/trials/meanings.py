@@ -10,3 +10,33 @@ _BOUNDARIES = re.compile(r"cu_\w*(seq|len)|indptr|start_loc|(^|_)offs(ets)?$", r
 def holds_boundaries(name: str) -> bool:
     """Whether a tensor lists where each of several sequences starts, and where the last ends."""
     return bool(_BOUNDARIES.search(name))
+
+
+_INDICES = re.compile(
+    r"(^|_)(idx|ids?|index|indices|labels?|targets?|positions|(seq)?lens|lengths|table)($|_)"
+)
+_FLOATS = (
+    (re.compile(r"eps"), 1e-5),
+    (re.compile(r"softcap|(^|_)cap$|theta|limit|threshold"), 30.0),
+    (re.compile(r"dropout|smoothing|(^|_)p$|^offset$|decay"), 0.0),
+    (re.compile(r"scal(e|ing)|alpha|beta|gamma|temperature|multiplier|momentum|ratio|^lr$"), 0.5),
+)
+_NUMBERS = {"num_warps": 4, "num_stages": 1, "ignore_index": -100}
+_BLOCK = re.compile(r"(?i:block(_size)?(_\w+)?|\w*(chunk|page|block)_size)|B[A-Z]")
+
+
+def holds_indices(name: str, annotation: str) -> bool:
+    is_integer = "LongTensor" in annotation or "IntTensor" in annotation
+    return is_integer or holds_boundaries(name) or bool(_INDICES.search(name))
+
+
+def usual_number(name: str, annotation: str) -> int | float | None:
+    """For a scalar that no size depends on."""
+    if name in _NUMBERS:
+        return _NUMBERS[name]
+    usual = None if "int" in annotation else next((n for form, n in _FLOATS if form.search(name)), None)
+    return 1.0 if usual is None and "float" in annotation else usual
+
+
+def is_block_name(name: str | None) -> bool:
+    return _BLOCK.fullmatch(name or "") is not None

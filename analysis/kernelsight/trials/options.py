@@ -9,10 +9,11 @@ from typing import TypeAlias
 
 from kernelsight.interpreter.core.conditions import Condition, negate
 from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.run import Run
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.sizes import Facts, Size, Symbol
-from kernelsight.trials.entries import EntryCall
+from kernelsight.trials.entries import ENTRY_CALLS, EntryCall
 
 OTHER_FLOAT = 0.5
 
@@ -44,6 +45,16 @@ def optional_objects(entry: EntryCall) -> Options:
         for name, value in entry.arguments.items()
         if isinstance(value, Opaque) and value.default is None and any(type(k) is str for k in value.parts)
     }
+
+
+def awaits_trials(run: Run) -> bool:
+    """Whether the entry that is being read has shown options, so that it will be read with them decided."""
+    entry = next(iter(run.notes[ENTRY_CALLS]), None)
+    if entry is None or not entry.is_general:
+        return False
+    reader = OptionReader(entry)
+    asked = (branch.condition for branch in run.undecided if branch.is_nested_language)
+    return bool(plain_defaults(entry)) or any(map(reader.ways, asked))
 
 
 class OptionReader:

@@ -12,6 +12,7 @@ from kernelsight.interpreter.core.conditions import Condition, Truth, decide
 from kernelsight.sizes import Apply, Dim, Facts, Kind, Size, Symbol, symbols_of
 from kernelsight.sizes.shapes import RankSymbol
 from kernelsight.trials.evaluation import Sample, compared_sizes, size_at, truth_at
+from kernelsight.trials.meanings import is_block_name
 
 MOST_REPAIRS = 16
 MOST_SIZE = 2**40
@@ -33,9 +34,17 @@ class Sampler:
     """Assigns every symbol that `facts` leave free in `sizes` or in their own conditions.
 
     `tiles` gives, for a size that is walked in blocks, the length of a block; 0 if one block holds it all.
+    `wishes` are met as far as the rest allows.
     """
 
-    def __init__(self, facts: Facts, sizes: Iterable[Dim], tiles: Mapping[Symbol, int] | None = None) -> None:
+    def __init__(
+        self,
+        facts: Facts,
+        sizes: Iterable[Dim],
+        tiles: Mapping[Symbol, int] | None = None,
+        wishes: Sequence[Truth] = (),
+    ) -> None:
+        self.wishes = wishes
         self.facts = facts
         self.tiles = tiles or {}
         stated = map(_requirement, map(self._simplified, _stated(facts)))
@@ -49,7 +58,7 @@ class Sampler:
     def samples(self) -> list[Sample]:
         """Partial last blocks first, then whole blocks, less than one block, and ones."""
         starts = (self._start(style) for style in ("awkward", "whole", "short", "one"))
-        found = [sample for start in starts if (sample := self._mended(start, self._stated)) is not None]
+        found = [sample for start in starts if (sample := self._met(start, self._stated)) is not None]
         return [sample for index, sample in enumerate(found) if sample not in found[:index]]
 
     def sample(self, *conditions: Truth, near: Mapping[Symbol, int] | None = None) -> Sample | None:
@@ -60,7 +69,7 @@ class Sampler:
         more = _in_order(frozenset[Symbol]().union(*[each.symbols for each in asked]))
         for style in ("whole", "awkward", "one"):
             start = self._start(style, more) | dict(near or {})
-            if (sample := self._mended(start, [*asked, *self._stated])) is not None:
+            if (sample := self._met(start, [*asked, *self._stated])) is not None:
                 return sample
         return None
 
@@ -97,6 +106,8 @@ class Sampler:
                 value = 1 if symbol.rest.front or symbol.rest.back else 2
             elif symbol.name and symbol.name.endswith("itemsize"):
                 value = 4
+            elif is_block_name(symbol.name):
+                value = _ROUND[0]
             elif style == "one":
                 value = 1
             elif tile is None:
@@ -110,22 +121,35 @@ class Sampler:
             sample[symbol] = _clamped(symbol, value)
         return sample
 
-    def _mended(self, sample: Sample, requirements: Sequence[_Requirement]) -> Sample | None:
-        tried: set[tuple[Symbol, int]] = set()
-        for _ in range(MOST_REPAIRS):
-            broken = next((each for each in requirements if truth_at(each.truth, sample) is False), None)
-            if broken is None:
-                return self._with_solved(sample)
-            repair = min(_repairs(broken, requirements, sample, tried), key=attrgetter("cost"), default=None)
-            if repair is None:
-                return None
-            tried.add((repair.symbol, sample[repair.symbol]))
-            sample[repair.symbol] = repair.value
-        return None
+    def _met(self, start: Sample, requirements: Sequence[_Requirement]) -> Sample | None:
+        sample, met = _mended(start, requirements), list(requirements)
+        if sample is None:
+            return None
+        for wish in map(_requirement, map(self._simplified, self.wishes)):
+            if (
+                better := _mended(self._start("whole", _in_order(wish.symbols)) | sample, [wish, *met])
+            ) is not None:
+                sample = better
+                met.append(wish)
+        return self._with_solved(sample)
 
     def _with_solved(self, sample: Sample) -> Sample:
         solved = {atom: size_at(size, sample) for atom, size in self._by_symbols.equal.items()}
         return sample | {s: n for s, n in solved.items() if isinstance(s, Symbol) and n is not None}
+
+
+def _mended(sample: Sample, requirements: Sequence[_Requirement]) -> Sample | None:
+    tried: set[tuple[Symbol, int]] = set()
+    for _ in range(MOST_REPAIRS):
+        broken = next((each for each in requirements if truth_at(each.truth, sample) is False), None)
+        if broken is None:
+            return sample
+        repair = min(_repairs(broken, requirements, sample, tried), key=attrgetter("cost"), default=None)
+        if repair is None:
+            return None
+        tried.add((repair.symbol, sample[repair.symbol]))
+        sample[repair.symbol] = repair.value
+    return None
 
 
 class _Repair(NamedTuple):

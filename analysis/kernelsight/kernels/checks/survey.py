@@ -6,14 +6,17 @@ import ast
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from kernelsight.interpreter.core.conditions import Truth
+from kernelsight.interpreter.core.choices import force
+from kernelsight.interpreter.core.conditions import Condition, Truth
 from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.interpreter.core.values import Site
+from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.walks import Limit, Walk, includes, limit_of, limits_in, linear
+from kernelsight.kernels.checks.wishes import wishes_of
 from kernelsight.kernels.execution import Access, Loop, Place, Test
 from kernelsight.kernels.lanes import LANE_SET, rewritten
 from kernelsight.sizes import Apply, Atom, Dim, Rest, Size, Symbol, exact_quotient, floordiv, product
@@ -23,7 +26,7 @@ from kernelsight.trials.entries import ENTRY_CALLS, EntryCall
 from kernelsight.trials.evaluation import Sample
 from kernelsight.trials.inputs import Change, sizes_of, tensor_in, trial_of
 from kernelsight.trials.sampler import Sampler
-from kernelsight.witness import Input, Symptom, Witness
+from kernelsight.witness import Input, Symptom, Trial, Witness
 
 if TYPE_CHECKING:
     from kernelsight.kernels.launch import Launch
@@ -31,14 +34,28 @@ if TYPE_CHECKING:
 VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 
 
+class Draft(NamedTuple):
+    """A call as far as a rule has decided it."""
+
+    trial: Trial
+    survey: Survey
+    sample: Sample
+    changes: Mapping[str, Change | Input]
+
+
+DRAFTS = Topic[Draft]("draft")
+
+
 class Survey:
-    def __init__(self, frame: Frame, launch: Launch) -> None:
+    def __init__(self, frame: Frame, launch: Launch, entry: EntryCall | None = None) -> None:
         assert launch.execution
         self.frame = frame
         self.launch = launch
         self.execution = launch.execution
         self.facts = launch.facts
         self.grid = tuple(map(self.size, self.execution.grid))
+        self.entry = entry or next(reversed(frame.run.notes[ENTRY_CALLS]), None)
+        """The function that is being read. None at a file's top level."""
         self._walks: dict[int, list[Walk]] = {}
 
     def size(self, size: Dim) -> Dim:
@@ -142,21 +159,20 @@ class Survey:
         return is_named and any(exact_quotient(step, span) is not None for step in outer)
 
     @cached_property
-    def entry(self) -> EntryCall | None:
-        """The function that is being read. None at a file's top level."""
-        return next(reversed(self.frame.run.notes[ENTRY_CALLS]), None)
+    def wishes(self) -> list[Condition]:
+        return wishes_of(self)
 
     @cached_property
     def sampler(self) -> Sampler:
         values = [*(self.entry.arguments.values() if self.entry else ()), *self.launch.arguments.values()]
-        sizes = [size for value in values for size in sizes_of(self.frame.force(value), self.facts)]
+        sizes = [size for value in values for size in sizes_of(force(value, self.facts), self.facts)]
         tiles: dict[Symbol, int] = {}
         for test, limit in self.tested_limits:
             if isinstance(limit.bound, Size) and isinstance(symbol := limit.bound.atom, Symbol):
                 tile = self.ranges(test.shape, ()).get(limit.lane, 0)
                 tile = self.size(tile)
                 tiles[symbol] = max(tiles.get(symbol, 0), tile if isinstance(tile, int) else 0)
-        return Sampler(self.facts, [*sizes, *self.grid], tiles)
+        return Sampler(self.facts, [*sizes, *self.grid], tiles, self.wishes)
 
     def samples(self) -> list[Sample]:
         """A few assignments of the host's sizes that meet the facts at the launch, the most awkward first."""
@@ -170,15 +186,20 @@ class Survey:
         """Whether the entry or its callers exclude the calls that meet these."""
         return self.sample(*conditions) is None
 
+    def passed_as(self, buffer: Buffer) -> Val:
+        return force(self.launch.arguments.get(buffer.name or ""), self.facts)
+
     def parameter_behind(self, buffer: Buffer | None) -> str | None:
         """The entry's parameter that a buffer is, or is a view or a plain copy of."""
         if buffer is None or self.entry is None:
             return None
-        passed = self.frame.force(self.launch.arguments.get(buffer.name or ""))
+        passed = self.passed_as(buffer)
         tensor = buffer.tensor or tensor_in(passed)
         for name, value in self.entry.arguments.items():
             given = tensor_in(value)
-            if value is passed or (given and tensor and given.storage is tensor.storage):
+            if (value is passed and value is not None) or (
+                given and tensor and given.storage is tensor.storage
+            ):
                 return name
         for name, value in self.entry.arguments.items():
             given = tensor_in(value)
@@ -202,7 +223,10 @@ class Survey:
             if name := self.parameter_behind(buffer):
                 named[name] = change
         symptom = replace(symptom, kernel=symptom.kernel or self.launch.kernel.function.name)
-        return Witness((trial_of(self.entry, self.facts, sample, named),), symptom)
+        symptom = replace(symptom, config=symptom.config or self.launch.tuning)
+        trial = trial_of(self.entry, self.facts, sample, named)
+        self.frame.run.notes.add(DRAFTS, Draft(trial, self, sample, named))
+        return Witness((trial,), symptom)
 
     def report(self, fault: Fault, site: Site) -> None:
         """Report on a line of the kernel, as reached from the launch."""

@@ -1,0 +1,210 @@
+"""Completes the calls that findings name, once all the launches of their entry have been read.
+
+A rule fixes the sizes that matter to it. The rest of a valid call follows from how the kernels use their
+arguments: which are tensors, how far each is walked, and which hold indices.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from math import prod
+from typing import TYPE_CHECKING
+
+from kernelsight.interpreter.core.choices import force
+from kernelsight.interpreter.core.conditions import Condition, assume, decide
+from kernelsight.interpreter.core.notes import Notes
+from kernelsight.kernels.block import Buffer
+from kernelsight.kernels.checks.survey import DRAFTS, Draft, Survey
+from kernelsight.kernels.indexing.layouts import walked_layout
+from kernelsight.kernels.indexing.roles import Role, Use, roles_in
+from kernelsight.kernels.lanes import sizes_in
+from kernelsight.kernels.launch import LAUNCHES
+from kernelsight.sizes import Dim, Facts, Kind, Rest, Symbol, is_dim, symbols_of
+from kernelsight.tensors.conventions import is_sequence_name
+from kernelsight.tensors.layout import StrideSymbol
+from kernelsight.trials.evaluation import Sample, size_at
+from kernelsight.trials.inputs import Change, Uses, sizes_of, tensor_in, trial_of
+from kernelsight.trials.meanings import holds_boundaries
+from kernelsight.trials.sampler import Sampler
+from kernelsight.trials.shapes import Shapes
+from kernelsight.witness import Contents, Trial, Witness
+
+if TYPE_CHECKING:
+    from kernelsight.kernels.launch import Launch
+
+INDEXED_ROWS = 8
+"""The length of an axis that only loaded indices walk."""
+MOST_LISTED = 4096
+MOST_LAUNCHES = 12
+
+
+def completed(witness: Witness, notes: Notes, facts: Facts) -> tuple[Witness, int] | None:
+    """With how many of its tensors had to be guessed. None unless it was drafted in the entry with `notes`."""
+    drafts = {id(draft.trial): draft for draft in notes[DRAFTS]}
+    if not all(id(trial) in drafts for trial in witness.trials):
+        return None
+    calls = [_Completion(drafts[id(trial)], notes[LAUNCHES], facts) for trial in witness.trials]
+    return replace(witness, trials=tuple(call.trial() for call in calls)), calls[0].guesses
+
+
+class _Completion:
+    def __init__(self, draft: Draft, launches: Sequence[Launch], final: Facts) -> None:
+        own = draft.survey
+        assert own.entry
+        self.draft, self.entry = draft, own.entry
+        read = [each for each in launches if each.execution and each is not own.launch][:MOST_LAUNCHES]
+        others = [each for each in read if Sampler(each.facts, ()).admits(draft.sample)]
+        self.surveys = [own, *[Survey(own.frame, each, self.entry) for each in others]]
+        used = set[Symbol]().union(*map(_symbols_used, self.surveys))
+        self.facts, sample = self._with_later(final, used)
+        stated = Sampler(self.facts, ()).symbols
+        sizes = [size for value in self.entry.arguments.values() for size in sizes_of(value, self.facts)]
+        used = {symbol for each in (*used, *stated) for symbol in symbols_of(self.facts.dim(each.size))}
+        free = {symbol for size in sizes for symbol in symbols_of(self.facts.dim(size))} - used
+        self.shapes = Shapes(self.facts, sample, free)
+        self.uses = Uses(self.shapes)
+        self.uses.sizes = {
+            name
+            for name, value in self.entry.arguments.items()
+            if not tensor_in(value) and any(symbols_of(size) & used for size in sizes_of(value, self.facts))
+        }
+        self.guesses = 0
+        self._rows = INDEXED_ROWS
+
+    def _with_later(self, final: Facts, used: set[Symbol]) -> tuple[Facts, Sample]:
+        """What the entry states after the launch counts too, unless that would change the finding's sizes."""
+        own, sample = self.surveys[0], self.draft.sample
+        merged = own.facts
+        for key, value in final.known.items():
+            if isinstance(key, Rest) and key not in merged.known:
+                merged = merged.with_rest(key, value)
+            elif type(key) is tuple and type(value) is bool and decide(Condition(key), merged) is None:
+                merged = assume(Condition(key, value), merged)
+        for atom, size in final.equal.items():
+            merged = merged.with_equal(atom.size, size)
+        kept = {symbol: sample[symbol] for symbol in _symbols_used(own) if symbol in sample}
+        sizes = [size for value in self.entry.arguments.values() for size in sizes_of(value, merged)]
+        sampler = Sampler(merged, [*sizes, *[each.size for each in used]], own.sampler.tiles)
+        sampler.wishes = [wish for survey in self.surveys for wish in survey.wishes]
+        pins = [Condition(("zero", symbol.size - n)) for symbol, n in kept.items() if _is_chosen(symbol)]
+        found = sampler.sample(*pins, near=sample)
+        return (own.facts, sample) if found is None else (merged, sample | found)
+
+    def trial(self) -> Trial:
+        buffers = [(survey, buffer) for survey in self.surveys for buffer in survey.by_buffer if buffer]
+        roles = {
+            buffer: role for survey in self.surveys for buffer, role in roles_in(survey.execution).items()
+        }
+        self._rows = self._packed_length(roles) or INDEXED_ROWS
+        for survey, buffer in buffers:
+            name, passed = survey.parameter_behind(buffer), survey.passed_as(buffer)
+            if name and passed is self.entry.arguments[name]:
+                self.uses.pointers.add(name)
+                self.uses.sizes.discard(name)
+            tensor = buffer.tensor or tensor_in(passed)
+            if (tensor and self.shapes.is_open(tensor)) or (name and not tensor):
+                self.guesses += 1
+                self.shapes.fit(name or "", tensor, self._walk(survey, buffer, roles.get(buffer)))
+        for survey, buffer in buffers:
+            if buffer in roles and (name := survey.parameter_behind(buffer)):
+                self.uses.contents.setdefault(name, self._contents(survey, name, roles[buffer]))
+        tensors = {name: tensor_in(value) for name, value in self.entry.arguments.items()}
+        model = next((self.shapes.of(name, each) for name, each in tensors.items() if each), ())
+        for name, tensor in tensors.items():
+            if tensor and holds_boundaries(name) and name not in self.uses.contents:
+                self.shapes.fit(name, tensor, (3,))
+                self.uses.contents[name] = _boundaries(prod(self.shapes.of(name, tensor)), self._rows)
+            elif tensor and self.shapes.is_open(tensor):
+                self.guesses += 2
+                self.shapes.fit(name, tensor, model)
+        return trial_of(self.entry, self.facts, self.shapes.sample, self.draft.changes, self.uses)
+
+    def _packed_length(self, roles: Mapping[Buffer, Role]) -> int | None:
+        """How many positions the packed sequences have together."""
+        for change in self.draft.changes.values():
+            listed = change.contents.values if isinstance(change, Change) and change.contents else ()
+            if len(listed) > 1 and listed[0] == 0 and all(a <= b for a, b in pairwise(listed)):
+                return int(listed[-1])
+        for role in roles.values():
+            if role.use is Use.OFFSETS and (rows := self._rows_of(role)):
+                return rows
+        if any(holds_boundaries(name) and value is not None for name, value in self.entry.arguments.items()):
+            named = (n for symbol, n in self.shapes.sample.items() if is_sequence_name(symbol.name))
+            return next(named, None)
+        return None
+
+    def _rows_of(self, role: Role, survey: Survey | None = None) -> int | None:
+        """How many steps the tensor that some indices lead into has room for, if that is settled."""
+        tensor = role.target and role.target.tensor
+        name = survey.parameter_behind(role.target) if survey else None
+        if self.shapes.is_open(tensor) if tensor else not name:
+            return None
+        shape = self.shapes.of(name or "", tensor)
+        stride = next((each for each in symbols_of(role.stride) if isinstance(each, StrideSymbol)), None)
+        if stride and -len(shape) <= stride.axis < len(shape):
+            return shape[stride.axis]
+        return prod(shape) // max(self.shapes.at(role.stride), 1) or None
+
+    def _walk(self, survey: Survey, buffer: Buffer, role: Role | None) -> list[int]:
+        """The lengths of the axes of a dense tensor that has room for a kernel's accesses."""
+        layout = walked_layout(survey, [each for each in survey.accesses if each.buffer is buffer])
+        if layout is None:
+            return [self._rows, INDEXED_ROWS]
+        by_axis: dict[int, int] = {}
+        spans: dict[int, int] = {}
+        for axis in layout.axes:
+            length = self.shapes.at(axis.length or 1) if _is_known(axis.length) else self._rows
+            if stride := next((s for s in symbols_of(axis.stride) if isinstance(s, StrideSymbol)), None):
+                rows = size_at(axis.stride, self.shapes.sample | {stride: 1}) or 1
+                by_axis[stride.axis] = max(length * rows, by_axis.get(stride.axis, 1))
+            elif (step := self.shapes.at(axis.stride)) > 0:
+                spans[step] = max(length, spans.get(step, 1))
+        steps = sorted({1, *spans}) if spans else []
+        inner = [-(-outer // step) for step, outer in pairwise(steps)]
+        reach = max((step * length for step, length in spans.items()), default=1)
+        dense = [-(-reach // steps[-1]), *inner[::-1]] if steps else []
+        lengths = [by_axis[axis] for axis in sorted(by_axis, key=lambda axis: (axis < 0, axis))] + dense
+        if role and role.use is Use.OFFSETS:
+            return [3 if layout.axes[:1] and not _is_known(layout.axes[0].length) else prod(lengths) + 1]
+        return lengths or [1]
+
+    def _contents(self, survey: Survey, name: str, role: Role) -> Contents:
+        count = prod(self.shapes.of(name, tensor_in(self.entry.arguments[name])))
+        if role.use is Use.OFFSETS and count <= MOST_LISTED:
+            return _boundaries(count, self._rows)
+        if role.use is Use.LENGTHS and count <= MOST_LISTED:
+            return Contents("listed", values=(1,) * count)
+        rows = self._rows_of(role, survey) if role.use is Use.INDICES else None
+        return Contents("indices", rows or 1)
+
+
+def _boundaries(count: int, total: int) -> Contents:
+    return Contents("listed", values=tuple(-(-at * total // max(count - 1, 1)) for at in range(count)))
+
+
+def _is_chosen(symbol: Symbol) -> bool:
+    return symbol.kind in (Kind.INPUT, Kind.PARAMETER) and not isinstance(symbol, StrideSymbol)
+
+
+def _is_known(size: Dim | None) -> bool:
+    """Whether the caller decides it. The host may also work a size out from data."""
+    return size is not None and all(symbol.kind is not Kind.UNKNOWN for symbol in symbols_of(size))
+
+
+def _symbols_used(survey: Survey) -> set[Symbol]:
+    """Those that the launch would notice a change of."""
+    return {
+        symbol for size in _sizes_used(survey) for symbol in symbols_of(size) if symbol.kind is not Kind.INDEX
+    }
+
+
+def _sizes_used(survey: Survey) -> Iterator[Dim]:
+    yield from survey.grid
+    for value in survey.launch.arguments.values():
+        if is_dim(value := force(value, survey.facts)):
+            yield survey.size(value)
+    for access in survey.accesses:
+        yield from (access.offset or 0, *(access.shape or ()), *sizes_in(access.mask))
+        yield from (loop.trips for loop in access.place.loops)
