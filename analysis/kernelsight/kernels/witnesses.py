@@ -41,7 +41,7 @@ MOST_LAUNCHES = 12
 
 
 def completed(witness: Witness, notes: Notes, facts: Facts) -> tuple[Witness, int] | None:
-    """With how many of its tensors had to be guessed. None unless it was drafted in the entry with `notes`."""
+    """With how many of its tensors had to be guessed. None unless `notes` have its drafts."""
     drafts = {id(draft.trial): draft for draft in notes[DRAFTS]}
     if not all(id(trial) in drafts for trial in witness.trials):
         return None

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import Condition, Truth, decide
-from kernelsight.sizes import Apply, Dim, Facts, Kind, Size, Symbol, symbols_of
+from kernelsight.sizes import Apply, Dim, Facts, Kind, Size, Symbol, bounds, symbols_of
 from kernelsight.sizes.shapes import RankSymbol
 from kernelsight.trials.evaluation import Sample, compared_sizes, size_at, truth_at
 from kernelsight.trials.meanings import is_block_name
@@ -239,5 +239,10 @@ def _stated(facts: Facts) -> Iterator[Truth]:
     for atom, value in facts.equal.items():
         if not isinstance(atom, Symbol):
             yield Condition(("zero", atom.size - value))
-        elif atom.low is not None and isinstance(value, Size) and not value.atom:
+        elif (
+            atom.low is not None
+            and isinstance(value, Size)
+            and not value.atom
+            and bounds(value)[0] < atom.low
+        ):
             yield Condition(("nonnegative", value - atom.low))
