@@ -163,3 +163,15 @@ class Twice(torch.autograd.Function):
         "Passed: the call runs"
         in replayed(source, Symptom("layout", "kernel"), call, edit=edit, **options).output
     )
+
+
+def test_a_sum_that_a_loop_keeps_in_a_half_type(replayed):
+    loop = """\
+    total = tl.zeros((), tl.float16)
+    for i in range(n):
+        total = (total + tl.load(x + i).to(tl.float32)).to(total.dtype)
+"""
+    source = SOURCE.replace("    total = tl.sum(tl.sigmoid(v) * v, 0)\n", loop)
+    symptom, call = Symptom("precision", "kernel"), {"x": TensorInput((3, 5), "float16")}
+    assert "is added to again in program (0, 0, 0)" in replayed(source, symptom, call).output
+    assert replayed(source, symptom, call, edit=("(), tl.float16", "(), tl.float32")).status == 0

@@ -87,60 +87,60 @@ class Padding(Watcher):
                 raise Observed(f"the undefined lane {first_lane(undefined)} is stored {launch.place()}")
 
 
+def _is_half(handle: Any) -> bool:
+    return handle.dtype.scalar.name in ("fp16", "bf16")
+
+
 class HalfSums(Watcher):
-    """A sum is rounded to a half type, and more is then added to it."""
+    """A sum is rounded to a half type, and comes back to the addition that made it.
+
+    A value's "sums" are the additions behind it, and "rounded" those whose result has been in a half type.
+    """
 
     def instrument(self, launch: Launch, patches: Patches) -> None:
-        self.sums: set[int] = set()
+        self.stored: dict[int, frozenset[str]] = {}
+        self.added: set[int] = set()
 
-        def is_half(handle: Any) -> bool:
-            return bool(handle.dtype.scalar.name in ("fp16", "bf16"))
-
-        def add(real: Callable[..., Any], *args: Any) -> Any:
-            result, place = real(*args), launch.place()
-            terms = [arg for arg in args if isinstance(arg, interpreter.TensorHandle)]
-            # An operand of a dot is no term of its sum.
-            if any(term.attr.get("rounded") == place for term in terms[2:] or terms):
+        def derived(real: Callable[..., Any], *args: Any, place: str = "") -> Any:
+            result, terms = real(*args), [a for a in args if isinstance(a, interpreter.TensorHandle)]
+            terms = terms[2:] if place and len(terms) == 3 else terms  # A dot adds to its third operand.
+            sums, rounded = (
+                frozenset().union(*(t.attr.get(k, ()) for t in terms)) for k in ("sums", "rounded")
+            )
+            if place in rounded:
                 raise Observed(f"a sum that was rounded to a half type is added to again {place}")
-            result.attr["rounded" if is_half(result) else "sum"] = place
+            sums |= {place} - {""}
+            result.attr |= {"sums": sums, "rounded": sums if _is_half(result) else rounded}
             return result
 
-        def cast(real: Callable[..., Any], source: Any, *rest: object) -> Any:
-            result = real(source, *rest)
-            result.attr |= source.attr
-            if is_half(result) and "sum" in source.attr:
-                result.attr["rounded"] = source.attr["sum"]
+        def load(real: Callable[..., Any], pointers: Any, *rest: object, **named: object) -> Any:
+            result, held = (
+                real(pointers, *rest, **named),
+                map(self.stored.get, pointers.data.ravel().tolist()),
+            )
+            result.attr |= dict.fromkeys(("sums", "rounded"), next(filter(None, held), ()))
             return result
 
-        def reduction(real: Callable[..., Any], op: object, block: Any) -> Any:
-            if is_half(block.handle):
+        def reduction(real: Callable[..., Any], op: Any, block: Any) -> Any:
+            if not isinstance(block, tuple) and "sum" in op.combine_fn.__name__ and _is_half(block.handle):
                 raise Observed(
                     f"{block.handle.data.size} values are summed in {block.dtype} {launch.place()}"
                 )
             return real(op, block)
 
-        def load(real: Callable[..., Any], pointers: Any, *rest: object, **named: object) -> Any:
-            result = real(pointers, *rest, **named)
-            if place := next(filter(None, map(self.stored.get, pointers.data.ravel().tolist())), None):
-                result.attr["rounded"] = place
-            return result
-
-        def in_half(real: Callable[..., Any], op: Any, block: Any) -> Any:
-            is_sum = not isinstance(block, tuple) and "sum" in op.combine_fn.__name__
-            return reduction(real, op, block) if is_sum else real(op, block)
-
-        self.stored: dict[int, str] = {}
         builder = interpreter.interpreter_builder
-        for name, wrapper in [("fadd", add), ("dot", add), ("masked_load", load)]:
-            patches.wrap(builder, f"create_{name}", wrapper)  # type: ignore[arg-type]
-        patches.wrap(builder, "cast_impl", cast)
-        patches.wrap(interpreter.ReduceScanOpInterface, "apply", in_half)
+        for name in ("create_fadd", "create_fsub", "create_dot"):
+            patches.wrap(builder, name, lambda real, *args: derived(real, *args, place=launch.place()))
+        for name in ("cast_impl", "create_fmul", "create_select", "create_splat", "create_broadcast"):
+            patches.wrap(builder, name, derived)
+        patches.wrap(builder, "create_masked_load", load)
+        patches.wrap(interpreter.ReduceScanOpInterface, "apply", reduction)
 
     def accessed(self, launch: Launch, access: Access) -> None:
         addresses = access.pointers.data[access.active].tolist()
         if access.kind == "store":
-            self.stored |= dict.fromkeys(addresses, access.values.attr.get("rounded", ""))
-        elif access.kind == "atomic" and access.tensor.is_floating_point() and access.tensor.itemsize == 2:
-            if not self.sums.isdisjoint(addresses):
+            self.stored |= dict.fromkeys(addresses, access.values.attr.get("rounded", frozenset()))
+        elif access.kind == "atomic" and access.values is not None and _is_half(access.values):
+            if not self.added.isdisjoint(addresses):
                 raise Observed(f"`{access.parameter}` keeps a sum in {access.tensor.dtype} {launch.place()}")
-            self.sums.update(addresses)
+            self.added.update(addresses)
