@@ -45,8 +45,8 @@ def _labels(workspace, path):
     return labels
 
 
-def check(source, settings=None, **others):
-    """`settings` is the text of `[tool.kernelsight]`."""
+def check(source, settings=None, audit=False, **others):
+    """`settings` is the text of `[tool.kernelsight]`. Unstated preconditions count only with `audit`."""
     with tempfile.TemporaryDirectory() as folder:
         if settings:
             Path(folder, "pyproject.toml").write_text(f"[tool.kernelsight]\n{settings}\n", encoding="utf-8")
@@ -61,9 +61,10 @@ def check(source, settings=None, **others):
     expected = {
         (n, *mark) for n, line in lines for mark in re.findall(r"(error|warning|hint): \[([\w-]+)\]", line)
     }
-    found = {(d.span.line, d.severity, d.rule) for d in findings.diagnostics}
-    assert found == expected, [(d.span.line, d.severity, d.rule, d.message) for d in findings.diagnostics]
+    diagnostics = [d for d in findings.diagnostics if audit or d.precondition is None]
+    found = {(d.span.line, d.severity, d.rule) for d in diagnostics}
+    assert found == expected, [(d.span.line, d.severity, d.rule, d.message) for d in diagnostics]
     for number, line in lines:
         if revealed := re.search(r"# revealed: (.*)", line):
             assert labels.get(number) == revealed[1].strip(), f"{line.strip()}: got {labels.get(number)}"
-    return findings.diagnostics
+    return diagnostics

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from kernelsight.interpreter.core.choices import narrow
+from kernelsight.interpreter.core.choices import Choice, narrow
 from kernelsight.interpreter.core.conditions import Condition
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.journal import UNBOUND
@@ -195,6 +195,8 @@ def _run_time(frame: Frame, kernel: Kernel, name: str, value: Val) -> Val:
         return Block((), kernel.declared_type(name) or dtype, block.index, holds=holds)
 
     def each(value: Val) -> Val:
+        if type(value) is Choice and all(isinstance(option, Tensor) for option in value.options()):
+            return convert(frame.force(value))  # Whichever it is, the kernel has one pointer.
         return map_options(value, lambda option: convert(narrow(option, frame.facts)))
 
     return each(value)

@@ -19,6 +19,8 @@ class EntryCall(NamedTuple):
     backward: bool = False
     is_general: bool = False
     """Its options are undecided, and trials that decide them will follow."""
+    gradients: tuple[tuple[str, Val], ...] = ()
+    """What autograd passes to `backward`, by parameter."""
 
 
 ENTRY_CALLS = Topic[EntryCall]("entry call")

@@ -110,6 +110,8 @@ def _inner(survey: Survey, tensor: Tensor, axis: int) -> Shape | None:
     shape = survey.facts.shape(tensor.shape)
     if axis == -1:
         return ()
+    if axis == 0 and len(shape) > 1:
+        return shape[1:]  # Leading dims that the code does not tell apart are taken to be one.
     counted = shape[: axis + 1] if axis >= 0 else shape[axis + 1 :]
     return None if any(isinstance(part, Rest) for part in counted) else shape[axis + 1 :]
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from kernelsight.interpreter.core.conditions import both
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels.checks import wrapping
-from kernelsight.kernels.checks.sampling import corners
 from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.checks.walks import includes
 from kernelsight.kernels.checks.wrapping import INT32_LIMIT
 from kernelsight.kernels.execution import Access, Narrow
+from kernelsight.kernels.indexing.footprints import space_of
 from kernelsight.kernels.lanes import LANE_SET
 from kernelsight.results import Related
 from kernelsight.sizes import Assumed, Assumption, Kind, Size, symbols_of
@@ -61,11 +60,9 @@ def _without_lanes(size: int | Size) -> int | Size:
 
 
 def _wraps(survey: Survey, access: Access, narrow: Narrow) -> Fault | None:
-    ranges = survey.ranges(narrow.shape, access.place.loops)
-    largest = max((value for value, _ in corners(narrow.value, access.place.active, ranges)), default=0)
-    whole = survey.ranges(access.shape, access.place.loops)
-    used = corners(access.offset or 0, both(access.mask, access.place.active), whole)
-    if largest >= INT32_LIMIT and any(value >= INT32_LIMIT for value, _ in used):
+    worked_out = access._replace(offset=narrow.value, shape=narrow.shape, mask=True)
+    largest = _highest(survey, worked_out)
+    if largest >= INT32_LIMIT and _highest(survey, access) >= INT32_LIMIT:
         detail = f"This int32 offset reaches {largest:,}, and wraps at {INT32_LIMIT:,}"
         return Fault("offset-overflow", detail, related=_use(access))
     for term, factor in terms_of(narrow.value).items():
@@ -73,6 +70,11 @@ def _wraps(survey: Survey, access: Access, narrow: Narrow) -> Fault | None:
         if is_data and (fault := _may_wrap(survey, access, factor)):
             return fault
     return None
+
+
+def _highest(survey: Survey, access: Access) -> int:
+    extreme = space_of(survey, access).highest()
+    return extreme.value if extreme else 0
 
 
 def _may_wrap(survey: Survey, access: Access, factor: int) -> Fault | None:

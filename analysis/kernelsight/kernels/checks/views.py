@@ -2,175 +2,121 @@
 
 from __future__ import annotations
 
-import ast
+from collections.abc import Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
-from kernelsight.interpreter.core.conditions import Condition
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.kernels import limit_repairs
-from kernelsight.kernels.block import Buffer
-from kernelsight.kernels.checks.survey import Survey
+from kernelsight.kernels.checks.given_layouts import Given, given_views, host_functions, is_last
+from kernelsight.kernels.checks.survey import Survey, name_of
 from kernelsight.kernels.checks.walks import linear
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.lanes import LANE_SET
-from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, Rest, Size, symbols_of
-from kernelsight.source.module import Module, per_module
-from kernelsight.tensors.guards import guard_of
+from kernelsight.sizes import PRECONDITION, TRIAL, Atom, Dim, Kind, Rest, Size, symbols_of
 from kernelsight.tensors.layout import StrideSymbol
-from kernelsight.tensors.tensor import Storage, tensor_behind
-from kernelsight.trials.inputs import Change, tensor_in
-from kernelsight.witness import Symptom, Witness
+from kernelsight.trials.inputs import Change
+from kernelsight.witness import Symptom
 
 RULE = "wrong-stride"
 
 
-class Assumed(NamedTuple):
-    """What a kernel takes for granted about the layout of one parameter."""
+class Expects(IntEnum):
+    """What a kernel takes for granted. The later ones are likelier to be broken by a real caller."""
 
-    weight: int
-    """The larger, the likelier that a caller's view breaks it."""
-    buffer: Buffer
+    UNIT_STRIDE = 1
+    NO_GAPS = 2
+    DENSE = 3
+    DENSE_GRADIENT = 4
+    SHARED_STRIDE = 5
+
+
+class Reliance(NamedTuple):
+    kind: Expects
+    given: Given
     access: Access
     detail: str
     condition: str
-    has_gaps_in_rows: bool
-    """The view that shows it skips elements of its last axis, rather than the ends of its rows."""
 
 
 def check(survey: Survey) -> None:
-    entry, site = survey.entry, survey.launch.site
-    if entry is None or not _is_public(survey):
+    views = list(given_views(survey))
+    if not views or _is_reported_elsewhere(survey):
         return
-    span = site.span
-    first, last = entry.function.node.lineno, entry.function.node.end_lineno or 0
-    earlier = (each for each in survey.frame.run.diagnostics if each.rule == RULE and each.precondition)
-    if any(each.span != span and first <= each.span.line <= last for each in earlier):
-        return
-    found = [each for buffer in survey.by_buffer if buffer and (each := _assumed(survey, buffer))]
+    found = [each for given in views for each in _reliances(survey, given)]
     if not found:
         return
-    worst = max(found, key=lambda each: each.weight)
-    name = survey.parameter_behind(worst.buffer) or ""
+    kind, given, access, detail, condition = max(found, key=lambda each: each.kind)
+    # A copy would not get what the kernel writes.
+    is_only_read = all(each.kind == "load" for each in survey.by_buffer[given.buffer])
+    has_gaps_between_rows = given.has_unit_stride or access.buffer is not given.buffer
+    change = Change(padded=True) if has_gaps_between_rows else Change(strided=True)
+    symptom = Symptom("layout", parameter=given.buffer.name or "")
+    definition = host_functions(survey)[-1].site
     fault = Fault(
         RULE,
-        worst.detail,
-        (TRIAL if worst.weight >= 3 else PRECONDITION, *worst.access.assumes),
-        related=[worst.access.site.note(f"`{worst.buffer.name}` is walked here")],
-        fix=limit_repairs.made_contiguous(entry.function.site, name)
-        if _is_only_read(survey, worst)
-        else None,
-        witness=_witness(survey, worst, name),
-        precondition=worst.condition,
+        detail,
+        (TRIAL if kind >= Expects.DENSE_GRADIENT else PRECONDITION, *access.assumes),
+        related=[access.site.note(f"{name_of(access)} is walked here")],
+        fix=limit_repairs.made_contiguous(definition, given.name) if is_only_read else None,
+        witness=survey.witness(symptom, changes={} if given.is_gradient else {given.buffer: change}),
+        precondition=condition,
     )
-    survey.report(fault, site)
+    survey.report(fault, survey.launch.site)
 
 
-@per_module
-def _mentions(module: Module, name: str) -> bool:
-    """Whether a definition of the file uses this name."""
-    return name in _names_in_functions(module)
+def _is_reported_elsewhere(survey: Survey) -> bool:
+    """One guard mends all the launches of a function."""
+    span, node = survey.launch.site.span, host_functions(survey)[-1].node
+    lines = range(node.lineno, (node.end_lineno or 0) + 1)
+    earlier = (each for each in survey.frame.run.diagnostics if each.rule == RULE and each.span != span)
+    return any(note.span.line in lines for each in earlier for note in (each, *each.related[1:]))
 
 
-@per_module
-def _names_in_functions(module: Module) -> frozenset[str]:
-    definitions = module.definitions.values()
-    return frozenset(node.id for each in definitions for node in ast.walk(each) if isinstance(node, ast.Name))
+def _walks(survey: Survey) -> Iterator[tuple[Access, dict[Atom, Dim], list[StrideSymbol]]]:
+    """Each access whose steps are known, with them and the strides of tensors that they are made of."""
+    for access in survey.accesses:
+        parts = linear(access.offset or 0) if access.is_reached and not access.by_descriptor else None
+        if parts and not any(s.kind is Kind.UNKNOWN for step in parts[0].values() for s in symbols_of(step)):
+            strides = [each for each in symbols_of(access.offset or 0) if isinstance(each, StrideSymbol)]
+            yield access, parts[0], sorted(strides, key=lambda each: each.serial)
 
 
-def _is_public(survey: Survey) -> bool:
-    """A helper is judged as its callers use it, when they are read."""
-    assert survey.entry
-    module, (top, *inner) = survey.entry.function.module, survey.entry.name.split(".")
-    if survey.entry.backward:
-        return True
-    if any(name.startswith("_") for name in (top, *inner)):
-        return False
-    if top in (module.exported or ()):
-        return True
-    index = survey.frame.run.program.index
-    for package in (index.resolve(module, "", level) for level in (1, 2)):
-        if package and package.exported is not None:
-            return top in package.exported or (bool(inner) and not _mentions(module, top))
-    return not _mentions(module, top)
-
-
-def _assumed(survey: Survey, buffer: Buffer) -> Assumed | None:
-    assert survey.entry
-    name = survey.parameter_behind(buffer)
-    passed = survey.frame.force(survey.launch.arguments.get(buffer.name or ""))
-    tensor = buffer.tensor or (tensor_behind(passed) if isinstance(passed, Opaque) else None)
-    given = tensor_in(survey.entry.arguments[name]) if name else None
-    if not name or not tensor or not given or given.storage is not tensor.storage:
-        return None
-    if tensor.contiguous is not None or given.contiguous is not None:
-        return None
-    if name not in guard_of(survey.entry.function).untouched or _is_asked_for_density(survey, tensor.storage):
-        return None
-    shape, stated = survey.facts.shape(tensor.shape), _stated_strides(survey, tensor.storage)
-    is_vector = len(shape) == 1 and not isinstance(shape[0], Rest)
-    if is_vector or not shape:
-        return None
-    last_axes = (-1, len(shape) - 1 if not any(isinstance(part, Rest) for part in shape) else -1)
+def _reliances(survey: Survey, given: Given) -> Iterator[Reliance]:
+    name, shape = given.name, survey.facts.shape(given.tensor.shape)
+    dims = sum(not isinstance(part, Rest) for part in shape)
+    if dims == len(shape) < 2:
+        return
     counts = {symbol for part in shape if isinstance(part, Rest) for symbol in symbols_of(part.numel)}
     is_flattened = any(counts & symbols_of(length) for length in survey.grid)
-    for access in survey.accesses:
-        parts = linear(access.offset or 0) if access.buffer is buffer and access.is_reached else None
-        if parts is None or access.by_descriptor:
-            continue
-        steps = list(parts[0].values())
-        if any(each.kind is Kind.UNKNOWN for step in steps for each in symbols_of(step)):
-            continue
-        strides = [each for each in symbols_of(access.offset or 0) if isinstance(each, StrideSymbol)]
-        own = [each for each in strides if each.tensor.storage is tensor.storage]
-        has_rows = any(isinstance(step, Size) for step in steps)
-        if not (has_rows or is_flattened or sum(not isinstance(part, Rest) for part in shape) > 1):
+    for access, steps, strides in _walks(survey):
+        own = [each for each in strides if each.tensor.storage is given.tensor.storage]
+        has_rows = any(isinstance(step, Size) for step in steps.values())
+        is_unit = any(atom in LANE_SET and step == 1 for atom, step in steps.items())
+        if access.buffer is not given.buffer:
+            output = access.buffer.tensor if access.buffer else None
+            borrows = own == strides and any(not is_last(survey, each) for each in own)
+            if borrows and output and output.storage.blank_in and not given.is_gradient:
+                detail = (
+                    f"{name_of(access)} is allocated with no gaps, but is walked with a stride of `{name}`"
+                )
+                detail += ", which may be a view that has them"
+                yield Reliance(Expects.NO_GAPS, given, access, detail, f"{name} has no gaps between rows")
+        elif not (has_rows or is_flattened or dims > 1):
             continue  # Nothing shows that it is more than a vector, which is seldom a view.
-        if strides and not own and not stated - set(last_axes):
-            other = strides[0].tensor.name or "the other"
-            named = f"`{other}`" if strides[0].tensor.name else "another tensor"
-            detail = f"`{name}` is walked with a stride of {named}, which is wrong unless their layouts agree"
-            return Assumed(2, buffer, access, detail, f"{name} is laid out like {other}", not stated)
-        if not strides and not stated - set(last_axes) and (not stated or (has_rows and len(shape) > 1)):
-            detail = f"`{name}` is walked as if it were contiguous, but it may be a view with gaps"
-            return Assumed(1, buffer, access, detail, f"{name} is contiguous", not stated)
-        is_unit = any(atom in LANE_SET and step == 1 for atom, step in parts[0].items())
-        if own and not stated and is_unit and all(each.axis not in last_axes for each in own):
+        elif strides and not own:
+            other = f"`{strides[0].tensor.name}`" if strides[0].tensor.name else "another tensor"
+            detail = f"`{name}` is walked with a stride of {other}, but nothing makes their layouts agree"
+            yield Reliance(Expects.SHARED_STRIDE, given, access, detail, f"{name} is laid out like {other}")
+        elif not strides and (not given.has_unit_stride or len(shape) > 1):
+            how = (
+                "autograd may give it expanded or strided"
+                if given.is_gradient
+                else "it may be a strided view"
+            )
+            detail = f"`{name}` is walked as if it were contiguous, but {how}"
+            kind = Expects.DENSE_GRADIENT if given.is_gradient else Expects.DENSE
+            yield Reliance(kind, given, access, detail, f"{name} is contiguous")
+        elif own and is_unit and not given.has_unit_stride and not any(is_last(survey, s) for s in own):
             detail = f"`{name}` is walked as if its last stride were 1, but nothing makes it so"
-            return Assumed(0, buffer, access, detail, f"{name}.stride(-1) is 1", True)
-    return None
-
-
-def _is_asked_for_density(survey: Survey, storage: Storage) -> bool:
-    questions = (
-        key for key in survey.facts.known if type(key) is tuple and key[:2] == ("question", "contiguous")
-    )
-    return any(key[2].storage is storage for key in questions)
-
-
-def _stated_strides(survey: Survey, storage: Storage) -> set[int]:
-    """The axes whose stride the path to the launch has tested."""
-    facts = survey.facts
-    sizes: list[Dim] = [*facts.nonnegative, *facts.equal.values(), *[atom.size for atom in facts.equal]]
-    keys = [key for key in facts.known if type(key) is tuple]
-    while keys:
-        for part in keys.pop():
-            if isinstance(part, Size):
-                sizes.append(part)
-            elif isinstance(part, Condition):
-                keys.append(part.key)
-    symbols = {symbol for size in sizes for symbol in symbols_of(size)}
-    return {
-        each.axis for each in symbols if isinstance(each, StrideSymbol) and each.tensor.storage is storage
-    }
-
-
-def _is_only_read(survey: Survey, assumed: Assumed) -> bool:
-    """A copy would not get what the kernel writes."""
-    return all(access.kind == "load" for access in survey.by_buffer[assumed.buffer])
-
-
-def _witness(survey: Survey, assumed: Assumed, name: str) -> Witness | None:
-    symptom = Symptom("layout", parameter=assumed.buffer.name or "")
-    change = Change(strided=True) if assumed.has_gaps_in_rows else Change(padded=True)
-    return survey.witness(symptom, changes={assumed.buffer: change})
+            yield Reliance(Expects.UNIT_STRIDE, given, access, detail, f"{name}.stride(-1) is 1")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import prod
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import both
@@ -12,9 +13,11 @@ from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.growth import Growth, example, if_dense
 from kernelsight.kernels.checks.survey import Survey, tensor_of
 from kernelsight.kernels.execution import Access
+from kernelsight.kernels.indexing.layouts import walked_layout
 from kernelsight.kernels.lanes import LANES
 from kernelsight.kernels.widths import Scaling, Source
-from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Symbol, pretty, symbols_of
+from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Symbol, as_symbol, pretty, symbols_of
+from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.tensors.tensor import numel
 from kernelsight.trials.evaluation import Sample, size_at, truth_at
 from kernelsight.trials.inputs import Change
@@ -22,6 +25,7 @@ from kernelsight.witness import Contents, Symptom
 
 INT32_LIMIT = 2**31
 _SAME_MAGNITUDE = 4
+_ANY_LENGTH = 64
 
 
 class Term(NamedTuple):
@@ -33,6 +37,8 @@ class Term(NamedTuple):
     factor: Dim
     loaded: Source | None = None
     """Where the data picks the index, which is then taken to be the last of its axis."""
+    inner: tuple[Dim, ...] | None = None
+    """For a tensor whose shape the launcher never asks for, the other axes as the kernel walks them."""
 
     @property
     def cause(self) -> Buffer | None:
@@ -43,6 +49,10 @@ class Term(NamedTuple):
 def check(survey: Survey) -> None:
     terms = list(_terms(survey))
     waiting = [term for term in terms if not term.scaling.is_wide]
+    for term in list(waiting):
+        if term in waiting and term.inner is not None and (sample := survey.sample()):
+            _report_undeclared(survey, term, sample)
+            waiting = [each for each in waiting if each.cause is not term.cause]
     for sample in Growth(survey).samples() if waiting else ():
         for term in list(waiting):
             point = _last_point(survey, term.access, sample)
@@ -68,10 +78,16 @@ def _terms(survey: Survey) -> Iterator[Term]:
                 yield Term(scaling, access, index, factor)
             elif loaded and (length := _outermost(survey, access, factor)) is not None:
                 yield Term(scaling, access, length - 1, factor, loaded)
+            elif loaded and (inner := _walked_axes(survey, access, factor)):
+                yield Term(scaling, access, 0, factor, loaded, inner)
 
 
 def _outermost(survey: Survey, access: Access, stride: Dim) -> Dim | None:
     """How many steps of `stride` the tensor has, if that is the stride of one of its axes."""
+    tensor = tensor_of(access)
+    shape = survey.facts.shape(tensor.shape) if tensor else ()
+    if len(shape) > 1 and survey.size(numel(shape[1:])) == stride:
+        return survey.size(numel(shape[:1]))
     lengths: list[Dim] = []
     for length, own in survey.axes(access):
         lengths.append(length)
@@ -79,6 +95,33 @@ def _outermost(survey: Survey, access: Access, stride: Dim) -> Dim | None:
             # A packed batch has all its rows on the first axis that is longer than 1.
             return length if len(lengths) <= 2 else None
     return None
+
+
+def _walked_axes(survey: Survey, access: Access, stride: Dim) -> tuple[Dim, ...] | None:
+    """The lengths of the axes after the first, if `stride` is that of the first and all are passed."""
+    first = as_symbol(stride)
+    if not isinstance(first, StrideSymbol) or first.axis != 0 or first.tensor is not tensor_of(access):
+        return None
+    layout = walked_layout(survey, [each for each in survey.accesses if each.buffer is access.buffer])
+    lengths: dict[int, Dim] = dict.fromkeys(first.tensor.stride_symbols or (), _ANY_LENGTH)
+    for axis in layout.axes if layout else ():
+        own = as_symbol(axis.stride)
+        if isinstance(own, StrideSymbol) and own.tensor is first.tensor:
+            lengths[own.axis] = axis.length or _ANY_LENGTH
+        elif axis.stride == 1:
+            lengths[-1] = axis.length or _ANY_LENGTH
+        else:
+            return None
+    positions = [*range(1, max(lengths) + 1), *range(min(lengths), 0)]
+    return tuple(lengths.get(position, _ANY_LENGTH) for position in positions)
+
+
+def _report_undeclared(survey: Survey, term: Term, sample: Sample) -> None:
+    inner = tuple(size_at(length, sample) or _ANY_LENGTH for length in term.inner or ())
+    rows = 2 * INT32_LIMIT // prod(inner)
+    if rows < INT32_LIMIT and survey.parameter_behind(term.access.buffer):
+        point = _last_point(survey, term.access, sample)
+        _report(survey, term._replace(index=rows - 1), sample, point, None, (rows, *inner))
 
 
 def _last_point(survey: Survey, access: Access, sample: Sample) -> Sample:
@@ -113,7 +156,14 @@ def _widened_sibling(
     return None
 
 
-def _report(survey: Survey, term: Term, sample: Sample, point: Sample, sibling: Term | None) -> None:
+def _report(
+    survey: Survey,
+    term: Term,
+    sample: Sample,
+    point: Sample,
+    sibling: Term | None,
+    shape: tuple[int, ...] | None = None,
+) -> None:
     access = term.access
     name = f"`{access.buffer.name}`" if access.buffer and access.buffer.name else "its tensor"
     tensor = tensor_of(access)
@@ -122,6 +172,8 @@ def _report(survey: Survey, term: Term, sample: Sample, point: Sample, sibling: 
     sizes = example(sample, term.index, term.factor, *counted) or example(sample, elements or 0)
     condition = f"{name.strip('`')} spans at most 2³¹ elements"
     changes: dict[Buffer, Change] = {}
+    if shape and access.buffer:
+        changes[access.buffer], sizes = Change(shape=shape), f"a shape of {list(shape)}"
     site, related = term.scaling.first, [access.site.note(f"it becomes an offset into {name} here")]
     subject = "This offset is worked out in 32 bits, and wraps"
     if term.loaded and term.loaded.buffer:
