@@ -74,7 +74,7 @@ def test_what_a_wrapper_cannot_know_is_not_reported():
 def wrapper(x, y, grid, *more, **options):
     copy[grid](x, y, *more)
     copy[grid](x, y, x.numel(), **options)
-    copy[(x.shape[0],)](x, y, x.shape[1], BLOCK=x.shape[1])
+    copy[(x.shape[0],)](x, y, x.shape[1], BLOCK=options["block"])
 """
     )
 

@@ -151,8 +151,6 @@ class Execution:
         self.lengths: dict[Dim, tuple[Site, Facts, tuple[Assumption, ...]]] = {}
         """The lengths of blocks that are not numbers, each with its first use and the path to that."""
         self.narrow: list[Narrow] = []
-        self.scaled: list[tuple[int, Site]] = []
-        """The factors by which blocks of int32 data, such as token ids, were multiplied."""
         self.reductions: list[Reduction] = []
         self.steps: list[Step] = []
         self.presumed_float32 = False

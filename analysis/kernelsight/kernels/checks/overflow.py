@@ -25,11 +25,22 @@ def check(survey: Survey) -> None:
                 if fault := _wraps(survey, access, narrow):
                     survey.report(fault, narrow.site)
                     break
-    for factor, site in survey.execution.scaled:
-        for access in survey.execution.accesses:
-            if access.offset is None and access.is_reached and (fault := _may_wrap(survey, access, factor)):
-                survey.report(fault, site)
-                break
+            else:
+                _check_gather(survey, access)
+
+
+def _check_gather(survey: Survey, access: Access) -> None:
+    for scaling in access.pointers.width.scalings if access.pointers else ():
+        is_data = any(each.buffer and each.buffer.element.known for each in scaling.sources)
+        factor = survey.size(scaling.factor)
+        if (
+            is_data
+            and not scaling.is_wide
+            and type(factor) is int
+            and (fault := _may_wrap(survey, access, factor))
+        ):
+            survey.report(fault, scaling.site)
+            return
 
 
 def narrow_parts(survey: Survey, access: Access) -> list[Narrow]:

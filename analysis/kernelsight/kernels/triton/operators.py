@@ -114,9 +114,6 @@ def apply_operator(frame: Frame, operator: str, left_value: Val, right_value: Va
             note_accumulated(frame, "sum", right)
     if dtype is INT32 and index is not None and operator in ("add", "mul"):
         execution_of(frame).narrow.append(Narrow(index, shape, frame.site))
-    elif dtype is INT32 and operator == "mul" and shape:
-        factors = (side.index for side in (left, right))
-        execution_of(frame).scaled += [(each, frame.site) for each in factors if type(each) is int]
     if dtype.category != "float":
         result.width = after_operator(frame.site, operator, left, right)
     result.was_constant = left.was_constant or right.was_constant
