@@ -6,10 +6,10 @@ arguments by slacks of its own. Every step keeps all solutions, so a contradicti
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from math import gcd, inf
 
-from kernelsight.sizes import Apply, Atom, Dim, Kind, Size, Symbol, bounds
+from kernelsight.sizes import Apply, Atom, Dim, Kind, Size, Symbol, bounds, floordiv, substitute
 from kernelsight.sizes.arithmetic import divided
 from kernelsight.sizes.bounds import Interval
 from kernelsight.sizes.polynomial import Monomial, applications_in, apply, from_terms
@@ -26,22 +26,42 @@ def projection(slacks: Iterable[Dim], kept: Symbol | None = None) -> Interval | 
 
     Sizes that the host gives are taken to be at least 1.
     """
-    given = list(slacks)
-    applications = dict.fromkeys(atom for slack in given for atom in applications_in(slack))
-    try:
-        system = _tidied([*given, *(slack for atom in applications for slack in _definition(atom))])
-        while (atom := _next_atom(system, kept)) is not None:
-            system = _tidied(_without(system, atom))
-    except _Contradiction:
-        return None
-    low, high = _range(kept) if kept else (-inf, inf)
-    for slack in system if kept else ():
+    system = _eliminated(list(slacks), lambda atom: atom is kept)
+    if system is None or kept is None:
+        return None if system is None else (-inf, inf)
+    low, high = _range(kept)
+    for slack in system:
         constant = slack.terms.get((), 0)
         if slack - constant == kept.size:
             low = max(low, -constant)
         elif constant - slack == kept.size:
             high = min(high, constant)
     return (low, high) if low <= high else None
+
+
+def ceilings(slacks: Iterable[Dim], size: Dim, given: Set[Symbol]) -> list[Dim]:
+    """Formulas in the symbols `given`, none of which `size` exceeds in any solution."""
+    goal = Symbol(None, Kind.UNKNOWN)
+    kept = {*given, goal}
+    system = _eliminated([*slacks, size - goal.size], lambda atom: atom.symbols <= kept)
+    found = []
+    for slack in (slack for slack in system or () if goal in slack.symbols):
+        rest = substitute(slack, {goal: 0})
+        factor = rest - substitute(slack, {goal: 1})
+        if slack == rest - factor * goal.size and bounds(factor)[0] > 0:
+            found.append(floordiv(rest, factor))
+    return found
+
+
+def _eliminated(slacks: list[Dim], is_kept: Callable[[Atom], bool]) -> list[Size] | None:
+    atoms = dict.fromkeys(atom for slack in slacks for atom in applications_in(slack) if not is_kept(atom))
+    try:
+        system = _tidied([*slacks, *(slack for atom in atoms for slack in _definition(atom))])
+        while (atom := _next_atom(system, is_kept)) is not None:
+            system = _tidied(_without(system, atom))
+    except _Contradiction:
+        return None
+    return system
 
 
 def _definition(atom: Apply) -> Iterator[Dim]:
@@ -107,12 +127,12 @@ def _rank(atom: Atom) -> int:
     return 1 if atom.function == "mod" else 2
 
 
-def _next_atom(system: list[Size], kept: Symbol | None) -> Atom | None:
+def _next_atom(system: list[Size], is_kept: Callable[[Atom], bool]) -> Atom | None:
     signs: dict[Atom, list[int]] = {}
     for slack in system:
         for term, factor in slack.terms.items():
             for atom in term:
-                if atom is not kept:
+                if not is_kept(atom):
                     signs.setdefault(atom, [0, 0])[factor > 0] += 1
     return min(signs, key=lambda atom: (_rank(atom), signs[atom][0] * signs[atom][1]), default=None)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from kernelsight.kernels.execution import Access
+from kernelsight.kernels.execution import Access, Execution
 from kernelsight.kernels.indexing.evaluation import Point, holds_at, value_at
 from kernelsight.kernels.indexing.points import count, independent
 from kernelsight.kernels.indexing.reindexing import simplified
@@ -36,11 +36,14 @@ class Gap(NamedTuple):
 
 def space_of(survey: Survey, access: Access) -> Space:
     """The points at which one of `survey.accesses` touches memory."""
-    assert access.offset is not None
-    ranges = dict(zip(survey.execution.program_ids, survey.grid, strict=True))
+    return recorded_space(survey.execution, access, survey.grid)
+
+
+def recorded_space(execution: Execution, access: Access, grid: Sequence[Dim]) -> Space:
+    ranges = dict(zip(execution.program_ids, grid, strict=True))
     ranges |= {loop.counter: loop.trips for loop in access.place.loops}
     ranges |= dict(zip(LANES, reversed(access.shape or ()), strict=False))
-    return Space(ranges, (), access.offset).where(access.place.active, access.mask)
+    return Space(ranges, (), access.offset or 0).where(access.place.active, access.mask)
 
 
 def meeting(first: Space, second: Space, programs: Sequence[Symbol]) -> Meeting:

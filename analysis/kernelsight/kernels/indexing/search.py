@@ -36,7 +36,7 @@ class Search:
         self._steps = MOST_STEPS
 
     def find(self, ranges: Mapping[Symbol, Dim], tests: Sequence[Truth]) -> Answer:
-        tests = [*_within(ranges), *tests]
+        tests = [*within(ranges), *tests]
         known = [test for test in tests if test is False or any(True for _ in sizes_in(test))]
         if not _are_closed(known, ranges):
             self._steps = MOST_OPEN_STEPS
@@ -55,7 +55,7 @@ class Search:
         if low is None:
             return None
         goal = Symbol(None, Kind.UNKNOWN)
-        interval = projection([*_slacks([*_within(ranges), *tests]), size - goal.size], goal)
+        interval = projection([*slacks_in([*within(ranges), *tests]), size - goal.size], goal)
         best, high = answer.point, int(min(interval[1] if interval else low, MOST_VALUE))
         # The bound is usually reached, and failing that the point in hand is often the best.
         guesses = iter((high, low + 1))
@@ -73,7 +73,7 @@ class Search:
 
     def _is_refuted(self, tests: Sequence[Truth]) -> bool:
         self._steps -= 1
-        if False in tests or projection(_slacks(tests)) is None:
+        if False in tests or projection(slacks_in(tests)) is None:
             return True
         cases = _cases(tests) if self._steps > 0 else None
         return cases is not None and all(map(self._is_refuted, cases))
@@ -89,7 +89,7 @@ class Search:
         index = indices[0]
         own = [test for test in tests if any(index in symbols_of(size) for size in sizes_in(test))]
         is_alone = all(symbols_of(size) <= {index} for test in own for size in sizes_in(test))
-        interval = projection(_slacks(own if is_alone else tests), index)
+        interval = projection(slacks_in(own if is_alone else tests), index)
         if interval is None:
             return NO
         low, high = int(interval[0]), int(min(interval[1], MOST_VALUE))
@@ -128,7 +128,7 @@ class Search:
         return otherwise
 
 
-def _within(ranges: Mapping[Symbol, Dim]) -> list[Truth]:
+def within(ranges: Mapping[Symbol, Dim]) -> list[Truth]:
     return [compared("lt", index.size, count) for index, count in ranges.items()]
 
 
@@ -144,7 +144,7 @@ def _corner(ranges: Mapping[Symbol, Dim], last: bool) -> Point:
     return point
 
 
-def _slacks(tests: Sequence[Truth]) -> Iterator[Dim]:
+def slacks_in(tests: Sequence[Truth]) -> Iterator[Dim]:
     for test in tests:
         if (slack := slack_of(test)) is not None:
             yield slack

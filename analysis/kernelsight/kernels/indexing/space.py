@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import Truth
 from kernelsight.kernels.block import Buffer
+from kernelsight.kernels.indexing.elimination import ceilings
 from kernelsight.kernels.indexing.evaluation import Point, value_at
-from kernelsight.kernels.indexing.search import NO, UNKNOWN, Answer, Search
+from kernelsight.kernels.indexing.search import NO, UNKNOWN, Answer, Search, slacks_in, within
 from kernelsight.kernels.lanes import compared, conjuncts, rewritten, sizes_in
 from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol, bounds, minimum, substitute, symbols_of
 from kernelsight.sizes.alternatives import Cases, Either
@@ -72,6 +73,17 @@ class Space(NamedTuple):
         extreme = self.highest(-(self.offset if size is None else size))
         return extreme and Extreme(-extreme.value, extreme.point)
 
+    def ceilings(self, given: Set[Symbol]) -> list[Dim]:
+        """Formulas in the sizes `given` that no offset exceeds, whatever positive values those have."""
+        sizes = {symbol: Symbol(symbol.name, Kind.INPUT, low=1) for symbol in given}
+        there: dict[Atom, Dim] = {symbol: own.size for symbol, own in sizes.items()}
+        back: dict[Atom, Dim] = {own: symbol.size for symbol, own in sizes.items()}
+        space = self.changed(lambda size: substitute(size, there))
+        found = ceilings(slacks_in([*within(space.ranges), *space.tests]), space.offset, set(sizes.values()))
+        if not found and symbols_of(rough := space.largest(space.offset)) <= back.keys():
+            found = [rough]
+        return [substitute(size, back) for size in found]
+
     def sizes(self) -> Iterator[Dim]:
         yield from self.ranges.values()
         for test in self.tests:
@@ -91,7 +103,7 @@ class Space(NamedTuple):
         return symbols_of(size).isdisjoint(self.ranges)
 
     def largest(self, size: Dim) -> Dim:
-        """The greatest value of `size` over the space, or more."""
+        """The greatest value of `size` over the ranges, or more. It leaves out the tests."""
         for _ in self.ranges:
             index = next((index for index in reversed(list(self.ranges)) if index in symbols_of(size)), None)
             if index is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -12,15 +12,15 @@ from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.core.signals import Fault, OutOfSteps, Raised, Undecided
 from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels.binding import Bound, device_values
-from kernelsight.kernels.checks.walks import includes, is_index, limits_in, linear
-from kernelsight.kernels.execution import Access, Execution
+from kernelsight.kernels.execution import Execution
+from kernelsight.kernels.indexing.footprints import recorded_space
+from kernelsight.kernels.indexing.space import Space, symbols_in
 from kernelsight.kernels.kernel import Kernel
-from kernelsight.kernels.lanes import LANES, conjuncts, rewritten, slack_of
 from kernelsight.kernels.triton.dialect import TRITON
 from kernelsight.reproducer.scenario import Scenario
-from kernelsight.sizes import Apply, Atom, Dim, Size, Symbol, exact_quotient, product, substitute, symbols_of
-from kernelsight.sizes.arithmetic import FUNCTIONS
-from kernelsight.sizes.polynomial import terms_of
+from kernelsight.sizes import Atom, Dim, Size, Symbol, substitute, symbols_of
+from kernelsight.sizes.arithmetic import FUNCTIONS, without_elements
+from kernelsight.sizes.polynomial import applications_in, terms_of
 
 
 @dataclass(slots=True)
@@ -63,12 +63,15 @@ def _summarise(execution: Execution, scenario: Scenario, given: set[Symbol], is_
             is_whole = False  # It may be any of the buffers.
             continue
         reach.touched.add(name)
-        bounds = _Bounds(execution, access, scenario, given)
-        last = bounds.last_offset()
-        reach.least = max(reach.least, bounds.number(last) + 1)
-        ends.setdefault(name, []).append(last + 1)
-        if not bounds.is_proven:
+        space = recorded_space(execution, access, execution.grid).changed(execution.resolved)
+        last = _last_offset(space, scenario, given)
+        if last is None and space.find().found is False:
+            continue
+        if last is None or access.offset is None or access.shape is None:
             unbounded.add(name)
+            last = _last_offset(_without_data(space, given), scenario, given) or 0
+        reach.least = max(reach.least, (scenario.number(last) or 0) + 1)
+        ends.setdefault(name, []).append(last + 1)
     for name in ends.keys() - unbounded if is_whole else ():
         reach.extents[name] = _greatest(ends[name], scenario)
     return reach
@@ -92,69 +95,20 @@ def _is_never_negative(size: Dim) -> bool:
     return all(factor > 0 for term, factor in terms.items() if term) and sum(terms.values()) >= 0
 
 
-class _Bounds:
-    """Interval arithmetic with formulas for ends. Sizes and strides are taken not to be negative."""
+def _last_offset(space: Space, scenario: Scenario, given: set[Symbol]) -> Dim | None:
+    """The tightest formula for the script's sizes, and of equally tight ones the simplest."""
 
-    def __init__(self, execution: Execution, access: Access, scenario: Scenario, given: set[Symbol]) -> None:
-        self.execution, self.access, self.scenario, self.given = execution, access, scenario, given
-        self.is_proven = access.offset is not None and access.shape is not None
-        self.counts: Mapping[Atom, Dim] = {
-            **dict(zip(execution.program_ids, execution.grid, strict=True)),
-            **{loop.counter: execution.resolved(loop.trips) for loop in access.place.loops},
-            **dict(zip(LANES, map(execution.resolved, reversed(access.shape or ())), strict=False)),
-        }
+    def rank(size: Dim) -> tuple[int, int, int]:
+        return scenario.number(size) or 0, len(list(applications_in(size))), len(terms_of(size))
 
-    def number(self, size: Dim) -> int:
-        return self.scenario.number(size) or 0
+    return min(space.ceilings(given), key=rank, default=None)
 
-    def last_offset(self) -> Dim:
-        offset = self.execution.resolved(self.access.offset or 0)
-        truths = [rewritten(t, self.execution.resolved) for t in (self.access.mask, self.access.place.active)]
-        for limit in (limit for truth in truths for limit in limits_in(truth)):
-            parts = linear(offset)
-            stride = parts[0].get(limit.lane, 0) if parts else 0
-            is_known = symbols_of(limit.bound) <= self.given
-            if is_known and self._is_positive(stride) and includes(offset, limit.start * stride):
-                offset = substitute(offset, {limit.lane: limit.bound - 1 - limit.start})
-        for slack in (slack_of(part) for truth in truths for part in conjuncts(truth)):
-            # A test of the whole offset, as in `x + i` under `i < n`.
-            if slack is not None and slack != 0 and symbols_of(offset + slack) <= self.given:
-                return offset + slack
-        return self.end(offset, high=True)
 
-    def _is_positive(self, size: Dim) -> bool:
-        return symbols_of(size) <= self.given and self.number(size) > 0
-
-    def end(self, size: Dim, high: bool) -> Dim:
-        if symbols_of(size) <= self.given:
-            return size
-        if parts := linear(size):  # Collecting each index's factor first keeps `(N - 1) * i` tight.
-            factors, total = parts
-            if all(symbols_of(part) <= self.given for part in (*factors.values(), total)):
-                for atom, factor in factors.items():
-                    total = total + factor * self._atom(atom, high == (self.number(factor) >= 0))
-                return total
-        terms = terms_of(size).items()
-        return sum((k * product(self._atom(atom, high == (k > 0)) for atom in term) for term, k in terms), 0)
-
-    def _atom(self, atom: Atom, high: bool) -> Dim:
-        if atom.symbols <= self.given:
-            return atom.size
-        if not isinstance(atom, Apply):
-            self.is_proven &= atom in self.counts and is_index(atom)
-            return self.end(self.counts[atom], True) - 1 if high and atom in self.counts else 0
-        if atom.function == "mod":
-            return self.end(atom.arguments[1], True) - 1 if high else 0
-        if atom.function == ("min" if high else "max"):
-            for argument in atom.arguments:
-                if symbols_of(argument) <= self.given:
-                    return argument
-        ends = [self.end(argument, high) for argument in atom.arguments]
-        if atom.function in ("floordiv", "cdiv") and not self._is_positive(atom.arguments[1]):
-            ends[1] = self.end(atom.arguments[1], not high)
-            if self.number(ends[1]) < 1:
-                return ends[0] if high else 0
-        elif atom.function == "floordiv" and (whole := exact_quotient(ends[0] + 1, ends[1])) is not None:
-            return whole - 1  # `(n * d - 1) // d` is `n - 1`.
-        result: Dim = FUNCTIONS[atom.function](*ends)
-        return result
+def _without_data(space: Space, given: set[Symbol]) -> Space:
+    """The space if all that is loaded, or unknown, is zero."""
+    space = space.changed(without_elements)
+    data = space.symbols - given - space.ranges.keys()
+    zeros: dict[Atom, Dim] = dict.fromkeys(data, 0)
+    ranges = {index: 1 if data & symbols_of(count) else count for index, count in space.ranges.items()}
+    tests = tuple(test for test in space.tests if data.isdisjoint(symbols_in(test)))
+    return Space(ranges, tests, substitute(space.offset, zeros))
