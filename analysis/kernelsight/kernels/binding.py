@@ -195,7 +195,8 @@ def _run_time(frame: Frame, kernel: Kernel, name: str, value: Val) -> Val:
         return Block((), kernel.declared_type(name) or dtype, block.index, holds=holds)
 
     def each(value: Val) -> Val:
-        if type(value) is Choice and all(isinstance(option, Tensor) for option in value.options()):
+        options = value.options() if type(value) is Choice else ()
+        if options and all(isinstance(narrow(option, frame.facts), Tensor) for option in options):
             return convert(frame.force(value))  # Whichever it is, the kernel has one pointer.
         return map_options(value, lambda option: convert(narrow(option, frame.facts)))
 

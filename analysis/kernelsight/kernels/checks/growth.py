@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.grid import MOST_ON_LATER_AXES
-from kernelsight.sizes import Atom, Dim, Kind, Rest, Shape, Symbol, as_symbol, pretty, substitute, symbols_of
+from kernelsight.sizes import (
+    Atom,
+    Dim,
+    Kind,
+    Rest,
+    Shape,
+    Size,
+    Symbol,
+    as_symbol,
+    pretty,
+    substitute,
+    symbols_of,
+)
+from kernelsight.sizes.shapes import RankSymbol
 from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.tensors.tensor import Tensor, numel
-from kernelsight.trials.evaluation import Sample, size_at
+from kernelsight.trials.evaluation import Sample, size_at, truth_at
 from kernelsight.trials.inputs import tensor_in
 
 LONGEST_DIM = 2**20
@@ -22,7 +35,8 @@ MOST_ROUNDS = 36
 
 
 class Growth:
-    def __init__(self, survey: Survey) -> None:
+    def __init__(self, survey: Survey, wanted: Iterable[Dim]) -> None:
+        """Dims that the code never looks at grow only if they are among `wanted`."""
         self.survey = survey
         given = survey.entry.arguments.values() if survey.entry else ()
         values = [*given, *survey.launch.arguments.values()]
@@ -32,6 +46,11 @@ class Growth:
         """The numbers of elements in dims that the code does not tell apart."""
         self.elements = list(dict.fromkeys(survey.size(numel(shape)) for shape in self.shapes))
         found = {symbol for size in self.elements for symbol in symbols_of(size) if is_chosen(symbol)}
+        numbers = (
+            survey.size(value) for value in survey.launch.arguments.values() if isinstance(value, Size)
+        )
+        used = {symbol for size in (*wanted, *survey.grid, *numbers) for symbol in symbols_of(size)}
+        found = {symbol for symbol in found if symbol in used or symbol.size not in self.counts}
         self.symbols = sorted(found, key=lambda symbol: symbol.serial)
 
     @cached_property
@@ -56,12 +75,15 @@ class Growth:
             for symbol in growing:
                 larger = sample | {symbol: 1 << sample[symbol].bit_length()}
                 fits = not any(_passes(size, most, sample, larger) for size, most in limits[symbol])
-                if fits and self.survey.sampler.admits(larger):
+                if fits and self.survey.sampler.admits(larger) and self._keeps_wishes(sample, larger):
                     sample = larger
                     if any((size_at(size, sample) or 0) > 2**31 for size in self.elements):
                         yield sample
             if sample is before:
                 return
+
+    def _keeps_wishes(self, before: Sample, after: Sample) -> bool:
+        return all(truth_at(wish, after) or not truth_at(wish, before) for wish in self.survey.wishes)
 
 
 def _passes(size: Dim, most: int, before: Sample, after: Sample) -> bool:
@@ -92,7 +114,8 @@ def input_dims(survey: Survey) -> dict[Symbol, Role]:
 
 def is_chosen(symbol: Symbol) -> bool:
     """Whether it is a size that the caller has to choose."""
-    return symbol.kind in (Kind.INPUT, Kind.PARAMETER) and symbol.default is None and type(symbol) is Symbol
+    is_free = symbol.kind in (Kind.INPUT, Kind.PARAMETER) and symbol.default is None
+    return is_free and not isinstance(symbol, RankSymbol | StrideSymbol)
 
 
 def if_dense(survey: Survey, size: Dim) -> Dim:

@@ -53,7 +53,8 @@ def check(survey: Survey) -> None:
         if term in waiting and term.inner is not None and (sample := survey.sample()):
             _report_undeclared(survey, term, sample)
             waiting = [each for each in waiting if each.cause is not term.cause]
-    for sample in Growth(survey).samples() if waiting else ():
+    sizes = [size for term in waiting for size in (term.index, term.factor)]
+    for sample in Growth(survey, sizes).samples() if waiting else ():
         for term in list(waiting):
             point = _last_point(survey, term.access, sample)
             reach = _reach(term, point)
