@@ -4,127 +4,79 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
-from itertools import permutations
-from typing import NamedTuple
 
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.interpreter.core.values import Site
-from kernelsight.kernels.checks.sampling import corners
+from kernelsight.kernels.checks import swapped
 from kernelsight.kernels.checks.survey import Survey, name_of
-from kernelsight.kernels.checks.walks import Limit, Walk, limits_in, linear
+from kernelsight.kernels.checks.walks import Limit, Walk, limits_in
 from kernelsight.kernels.execution import Access
-from kernelsight.kernels.lanes import LANE_SET
+from kernelsight.kernels.indexing.footprints import gap, space_of
+from kernelsight.kernels.indexing.space import Space, reading
+from kernelsight.kernels.lanes import LANE_SET, compared
 from kernelsight.sizes import (
     UNINTENDED,
-    Apply,
-    Atom,
     Dim,
     Kind,
-    Size,
+    Symbol,
     cdiv,
-    exact_quotient,
-    floordiv,
     pretty,
     product,
     symbols_of,
 )
-from kernelsight.sizes.polynomial import terms_of
 from kernelsight.source.file import lines_of
-
-
-class Need(NamedTuple):
-    """What the kernel expects of one grid axis: this many programs, or with `divides` a multiple."""
-
-    programs: Dim
-    divides: bool
-    site: Site
-
-    def is_met_by(self, length: Dim) -> bool:
-        return exact_quotient(length, self.programs) is not None if self.divides else length == self.programs
+from kernelsight.trials.evaluation import Sample
+from kernelsight.witness import Symptom
 
 
 def check(survey: Survey) -> bool:
-    return _axes_swapped(survey) or _leaves_a_gap(survey) or _axis_ignored(survey)
-
-
-def _needs(survey: Survey, pid: Atom) -> Iterator[Need]:
-    for access in survey.accesses:
-        for walk in survey.walks(access):
-            parts = linear(walk.limit.start) if walk.limit else None
-            if walk.limit and parts and list(parts[0]) == [pid]:
-                yield Need(survey.size(cdiv(walk.limit.bound, parts[0][pid])), False, access.site)
-            elif walk.walker is pid:
-                lengths = [length for length, stride in survey.axes(access) if stride == walk.stride]
-                yield from (Need(length, False, access.site) for length in lengths if length != 1)
-            for atom in (walk.walker, *(parts[0] if parts else ())):
-                is_split = isinstance(atom, Apply) and atom.function in ("mod", "floordiv")
-                if is_split and isinstance(atom, Apply) and atom.arguments[0] == pid.size:
-                    yield Need(atom.arguments[1], True, access.site)
-
-
-def _is_known(size: Dim) -> bool:
-    return all(symbol.kind is not Kind.UNKNOWN for symbol in symbols_of(size))
-
-
-def _is_flattened(need: Need, length: Dim) -> bool:
-    """`B * H` programs, for a kernel that takes a program id apart with `// H` and `% H`."""
-    return need.divides and length != need.programs and _is_known(length)
-
-
-def _axes_swapped(survey: Survey) -> bool:
-    rank = len(survey.launch.grid or ())
-    if rank < 2:
+    if swapped.check(survey):
+        return True
+    if survey.launch.grid is None:
         return False
-    needs = [list(_needs(survey, pid)) for pid in survey.execution.program_ids[:rank]]
-    for own, other in permutations(range(rank), 2):
-        given, elsewhere = survey.grid[own], survey.grid[other]
-        if any(need.is_met_by(survey.grid[axis]) for axis in (own, other) for need in needs[axis]):
+    counts = Counter((access.buffer, access.kind) for access in survey.execution.accesses)
+    asked = set()
+    for access in survey.accesses:
+        if not access.is_reached or counts[access.buffer, access.kind] > 1:
             continue
-        fitting = [need for need in needs[own] if need.is_met_by(elsewhere)]
-        mirrored = any(need.is_met_by(given) for need in needs[other])
-        # One number that happens to fit is no evidence, and neither is an unknown that fails to.
-        evident = [need for need in fitting if mirrored or isinstance(need.programs, Size)]
-        if evident and (mirrored or _is_known(given) or _is_flattened(evident[0], elsewhere)):
-            need = evident[0]
-            wanted = f"a multiple of {pretty(need.programs)}" if need.divides else pretty(need.programs)
-            fault = Fault(
-                "grid-mismatch",
-                f"The kernel expects {wanted} programs on grid axis {own}, which has {pretty(given)}; "
-                f"axis {other} has {pretty(elsewhere)}",
-                UNINTENDED,
-                advice=f"Swap axes {min(own, other)} and {max(own, other)} of the grid.",
-                related=[need.site.note(f"this access divides its data by program_id({own})")],
-            )
-            survey.report(fault, survey.launch.site)
-            return True
-    return False
-
-
-def _axis_ignored(survey: Survey) -> bool:
-    """One program id picks both the row and the column of a tile, and another is never asked for."""
-    execution = survey.execution
-    unread = [
-        axis for axis, length in enumerate(survey.grid) if length != 1 and axis not in execution.axes_read
-    ]
-    if not unread or survey.launch.grid is None:
-        return False
-    for access in survey.accesses:
-        limits = {limit.lane: limit for limit in limits_in(access.mask)}
-        starts = [list(parts[0]) for limit in limits.values() if (parts := linear(limit.start))]
-        for axis, pid in enumerate(execution.program_ids):
-            if access.kind == "store" and access.is_reached and starts.count([pid]) > 1:
-                fault = Fault(
-                    "grid-mismatch",
-                    f"Nothing reads grid axis {unread[0]}, and program_id({axis}) picks both the row and the "
-                    f"column, so only the diagonal tiles of {name_of(access)} are written",
-                    UNINTENDED,
-                    advice=f"Use program_id({unread[0]}) for one of them.",
-                    related=[access.site.note("it is written here")],
-                )
+        walks = [walk for walk in survey.walks(access) if walk.limit]
+        limits = [walk.limit for walk in walks if walk.limit and _bounds_an_axis(survey, access, walk)]
+        # Each masked axis on its own, and then the tiles that a store makes of them together.
+        groups = [[limit] for limit in limits]
+        if access.kind == "store" and len(tiled := _tiled(survey, access, limits)) > 1:
+            groups.append(tiled)
+        for group in groups:
+            key = tuple(group), access.shape, access.place.loops
+            if key not in asked and (fault := _missed(survey, access, group)) and not _is_repeated(survey):
                 survey.report(fault, survey.launch.site)
                 return True
+            asked.add(key)
     return False
+
+
+def _bounds_an_axis(survey: Survey, access: Access, walk: Walk) -> bool:
+    """Not if an index that the mask leaves out steps on along it: then the mask is at fault, not the grid."""
+    assert walk.limit
+    tile = survey.ranges(access.shape, ())[walk.limit.lane] * walk.stride
+    is_continued = any(each.stride == tile and each.walker not in LANE_SET for each in survey.walks(access))
+    return not is_continued and survey.spans(access, walk.limit.bound, walk.stride)
+
+
+def _tiled(survey: Survey, access: Access, limits: list[Limit]) -> list[Limit]:
+    """The limits that program ids alone move. Tiles on a diagonal are meant, unless a grid axis is idle."""
+    if _idle_axes(survey):
+        limits = limits_in(access.mask)
+    ids = set(survey.execution.program_ids)
+    tiled = {each.lane: each for each in limits if (moving := _indices(each.start)) and moving <= ids}
+    is_diagonal = len({each.start for each in tiled.values()}) < len(tiled)
+    return [] if is_diagonal and not _idle_axes(survey) else list(tiled.values())
+
+
+def _indices(size: Dim) -> set[Symbol]:
+    return {symbol for symbol in symbols_of(size) if symbol.kind is Kind.INDEX}
+
+
+def _idle_axes(survey: Survey) -> list[int]:
+    return [axis for axis, n in enumerate(survey.grid) if n != 1 and axis not in survey.execution.axes_read]
 
 
 def _is_repeated(survey: Survey) -> bool:
@@ -133,98 +85,85 @@ def _is_repeated(survey: Survey) -> bool:
     return any(isinstance(node, ast.For | ast.While) and line in lines_of(node) for node in survey.host_nodes)
 
 
-def _leaves_a_gap(survey: Survey) -> bool:
-    if survey.launch.grid is None:
-        return False
-    counts = Counter((access.buffer, access.kind) for access in survey.execution.accesses)
-    for access in survey.accesses:
-        if not access.is_reached or counts[access.buffer, access.kind] > 1:
-            continue
-        if (fault := _short_axis(survey, access) or _missing_tiles(survey, access)) and not _is_repeated(
-            survey
+def _positions(survey: Survey, access: Access, limits: list[Limit]) -> Space:
+    """The masked positions that the launch comes to, numbered row by row, whatever else the kernel tests."""
+    offset: Dim = 0
+    for limit in limits:
+        offset = offset * limit.bound + limit.start + limit.lane.size
+    tests = [compared("lt", limit.start + limit.lane.size, limit.bound) for limit in limits]
+    ranges, used = space_of(survey, access).ranges, _indices(offset)
+    for index in reversed(list(ranges)):
+        used |= _indices(ranges[index]) if index in used else set()
+    return Space({index: n for index, n in ranges.items() if index in used}, (), offset).where(*tests)
+
+
+def _missed(survey: Survey, access: Access, limits: list[Limit]) -> Fault | None:
+    space, total = _positions(survey, access, limits), product(limit.bound for limit in limits)
+    free = space.symbols - space.ranges.keys()
+    is_moved = any(_indices(limit.start) for limit in limits)
+    is_written = all(_is_written(survey, limit) for limit in limits)
+    if not is_moved and not is_written:
+        return None
+    if not free:
+        samples: list[Sample] = [{}]
+    else:
+        # A caller picks its block with the length in mind, and a loop may stop early by design.
+        is_by_grid = is_moved and space.ranges.keys() <= {*survey.execution.program_ids, *LANE_SET}
+        is_evident = is_by_grid and (is_written or len(limits) > 1) and free <= symbols_of(total)
+        if (
+            not is_evident
+            or any(each.kind is Kind.UNKNOWN for each in free)
+            or gap([space], total).found is False
         ):
-            survey.report(fault, survey.launch.site)
-            return True
-    return False
-
-
-def _short_axis(survey: Survey, access: Access) -> Fault | None:
-    for walk in survey.walks(access):
-        reach = walk.limit and _reach(survey, access, walk.limit)
-        if not walk.limit or not reach or _is_continued(survey, access, walk, walk.limit):
-            continue
-        if survey.spans(access, walk.limit.bound, walk.stride):
-            bound = pretty(walk.limit.bound)
-            unless = "" if isinstance(reach, int) else ", unless the blocks divide it"
-            return Fault(
-                "grid-mismatch",
-                f"The launch reaches only {pretty(reach)} of the {bound} positions along an axis of "
-                f"{name_of(access)}{unless}",
-                UNINTENDED,
-                related=[access.site.note(f"this access is masked at {bound}")],
-            )
-    return None
-
-
-def _is_continued(survey: Survey, access: Access, walk: Walk, limit: Limit) -> bool:
-    """An index that the mask leaves out steps on along the same axis: the mask is at fault, not the grid."""
-    tile = survey.ranges(access.shape, ())[limit.lane] * walk.stride
-    return any(other.stride == tile and other.walker not in LANE_SET for other in survey.walks(access))
-
-
-def _missing_tiles(survey: Survey, access: Access) -> Fault | None:
-    """One program id that is taken apart into a row and a column of tiles, in whatever order."""
-    walks = [walk for walk in survey.walks(access) if walk.limit and walk.limit.start != 0]
-    if access.kind != "store" or len(walks) < 2:
+            return None
+        samples = survey.samples()
+    answers = [(gap([space.at(each)], reading(each)(total)), each) for each in samples]
+    found = next(((answer, each) for answer, each in answers if answer.found and answer.offset), None)
+    found = found or next(((answer, each) for answer, each in answers if answer.found and not free), None)
+    # What is left out at every size, such as the last block, is left out on purpose.
+    if found is None or (free and not any(answer.found is False for answer, _ in answers)):
         return None
-    limits = [walk.limit for walk in walks if walk.limit]
-    used = set[Atom]().union(*(symbols_of(limit.start) for limit in limits))
-    is_split = all(
-        any(isinstance(a, Apply) for term in terms_of(each.start) for a in term) for each in limits
-    )
-    if not is_split or len(used) != 1 or not used <= set(survey.execution.program_ids):
-        return None
-    ranges = survey.ranges(access.shape, ())
-    programs, tiles = ranges[used.pop()], product([cdiv(each.bound, ranges[each.lane]) for each in limits])
-    if not isinstance(programs, int) or not isinstance(tiles, int) or programs >= tiles:
-        return None
-    if len({each.start for each in limits}) < len(limits) or not all(
-        survey.spans(access, limit.bound, walk.stride) for walk, limit in zip(walks, limits, strict=True)
-    ):
-        return None
+    return _explained(survey, access, limits, space.at(found[1]), found[1])
+
+
+def _explained(
+    survey: Survey, access: Access, limits: list[Limit], space: Space, sample: Sample
+) -> Fault | None:
+    at, name, advice = reading(sample), name_of(access), None
+    bounds = [at(limit.bound) for limit in limits]
+    if len(limits) == 1:
+        last = space.highest()
+        reach = last.value + 1 if last else 0
+        # Gaps before the end come from how the kernel steps, and more programs would not fill them.
+        if reach == bounds[0] or (last is None and space.find().found is None):
+            return None
+        detail = (
+            f"The launch reaches only {reach:,} of the {pretty(bounds[0])} positions along an axis of {name}"
+        )
+    elif idle := _idle_axes(survey):
+        detail = f"Nothing reads grid axis {idle[0]}, so some tiles of {name} are never written"
+        advice = f"Use program_id({idle[0]}) for the row or the column."
+    else:
+        lengths = survey.ranges(access.shape, ())
+        tiles = product(
+            cdiv(bound, at(lengths[each.lane])) for each, bound in zip(limits, bounds, strict=True)
+        )
+        programs = product(n for index, n in space.ranges.items() if index not in LANE_SET)
+        detail = f"The launch's {pretty(programs)} programs miss some of the {pretty(tiles)} tiles of {name}"
+    free = sorted(symbols_of(product(limit.bound for limit in limits)), key=lambda symbol: symbol.serial)
+    sizes = ", ".join(f"{pretty(symbol.size)}={at(symbol.size)}" for symbol in free)
+    stores = (each for each in survey.accesses if each.kind == "store" and each.mask == access.mask)
+    buffer = next(stores, access).buffer
     return Fault(
         "grid-mismatch",
-        f"The launch has {programs:,} programs for the {tiles:,} tiles of {name_of(access)}",
+        detail + (f", for {sizes}" if sizes else ""),
         UNINTENDED,
-        related=[access.site.note("each program writes one tile here")],
+        advice=advice,
+        related=[access.site.note(f"this access is masked at {', '.join(pretty(e.bound) for e in limits)}")],
+        witness=survey.witness(
+            Symptom("unwritten", parameter=(buffer and buffer.name) or ""), sample or None
+        ),
     )
-
-
-def _reach(survey: Survey, access: Access, limit: Limit) -> Dim | None:
-    """How far the launch gets along a masked axis, if that falls short of the mask."""
-    ranges = survey.ranges(access.shape, access.place.loops)
-    length, parts = ranges[limit.lane], linear(limit.start)
-    # The ends of the ranges give the farthest position only where it grows with every index.
-    if parts is None or any(isinstance(atom, Apply) for atom in parts[0]):
-        return None
-    if isinstance(limit.bound, int):
-        if not all(isinstance(ranges.get(atom), int) for atom in parts[0]):
-            return None
-        reached = [value + 1 for value, _ in corners(limit.start + limit.lane.size, True, ranges)]
-        is_short = reached and max(reached) < limit.bound
-        return max(reached) if is_short and (parts[0] or _is_written(survey, limit)) else None
-    for atom, step in parts[0].items():
-        count = ranges.get(atom)
-        is_floor = count == floordiv(limit.bound, step) and not survey.facts.is_multiple(limit.bound, step)
-        if len(parts[0]) == 1 and step == length and is_floor and atom in survey.execution.program_ids:
-            is_evident = _is_written(survey, limit) and not _is_chosen_to_fit(survey, step)
-            return floordiv(limit.bound, step) * step if is_evident else None
-    return None
-
-
-def _is_chosen_to_fit(survey: Survey, block: Dim) -> bool:
-    """A block size that the caller passes, or that the host works out, is picked with the length in mind."""
-    return not isinstance(survey.size(block), int)
 
 
 def _is_written(survey: Survey, limit: Limit) -> bool:
