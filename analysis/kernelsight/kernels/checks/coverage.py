@@ -7,6 +7,7 @@ from collections import Counter
 
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels.checks import swapped
+from kernelsight.kernels.checks.samples import samples_around
 from kernelsight.kernels.checks.survey import Survey, name_of
 from kernelsight.kernels.checks.walks import Limit, Walk, limits_in
 from kernelsight.kernels.execution import Access
@@ -109,6 +110,7 @@ def _missed(survey: Survey, access: Access, limits: list[Limit]) -> Fault | None
     else:
         # A caller picks its block with the length in mind, and a loop may stop early by design.
         is_by_grid = is_moved and space.ranges.keys() <= {*survey.execution.program_ids, *LANE_SET}
+        is_by_grid &= any(symbols_of(length) & free for length in space.ranges.values())
         is_evident = is_by_grid and (is_written or len(limits) > 1) and free <= symbols_of(total)
         if (
             not is_evident
@@ -116,7 +118,7 @@ def _missed(survey: Survey, access: Access, limits: list[Limit]) -> Fault | None
             or gap([space], total).found is False
         ):
             return None
-        samples = survey.samples()
+        samples = samples_around(survey, space, total)
     answers = [(gap([space.at(each)], reading(each)(total)), each) for each in samples]
     found = next(((answer, each) for answer, each in answers if answer.found and answer.offset), None)
     found = found or next(((answer, each) for answer, each in answers if answer.found and not free), None)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.kernels.checks.closing import is_determined
+from kernelsight.kernels.checks.samples import is_determined
 from kernelsight.kernels.checks.sources import Sources
 from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.execution import Access
@@ -16,6 +16,7 @@ from kernelsight.kernels.indexing.footprints import meeting, space_of
 from kernelsight.kernels.indexing.space import Space, is_arithmetic, reading
 from kernelsight.kernels.lanes import compared
 from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, pretty, symbols_of
+from kernelsight.sizes.contents import Contents
 from kernelsight.trials.evaluation import Sample
 from kernelsight.witness import Symptom, Witness
 
@@ -74,7 +75,8 @@ def _races(survey: Survey, store: Access, sample: Sample) -> Iterator[Race]:
     space = space_of(survey, store)
     ids = survey.execution.program_ids
     used = space._replace(ranges={i: n for i, n in space.ranges.items() if i not in ids}).symbols
-    if any(each.kind is Kind.UNKNOWN for each in used) or not all(map(is_arithmetic, space.tests)):
+    is_lost = any(each.kind is Kind.UNKNOWN and not isinstance(each, Contents) for each in used)
+    if is_lost or not all(map(is_arithmetic, space.tests)):
         return
     lengths = [reading(sample)(each) for each in survey.grid]
     # An id that the store ignores gives a race whatever the strides are.

@@ -13,7 +13,7 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels import program_repairs
 from kernelsight.kernels.block_pointers import HostDescriptor
-from kernelsight.kernels.checks.closing import is_determined
+from kernelsight.kernels.checks.samples import is_determined, samples_around
 from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.indexing.footprints import gap, space_of
@@ -208,7 +208,7 @@ def _leaves_a_gap(filling: Filling) -> Fault | None:
         return None
     answers = [
         (gap([space.at(sample) for space in spaces], room), sample, room)
-        for sample in _samples(survey, filling.stores)
+        for sample in (*samples_around(survey, spaces[0], elements), *_failing_tests(survey, filling.stores))
         if (room := size_at(elements, sample)) is not None
     ]
     missed = next((each for each in answers if each[0].found), None)
@@ -236,8 +236,8 @@ def _leaves_a_gap(filling: Filling) -> Fault | None:
     )
 
 
-def _samples(survey: Survey, stores: list[Access]) -> list[Sample]:
-    """The usual ones, and for each test around a store, sizes at which the last program fails it."""
+def _failing_tests(survey: Survey, stores: list[Access]) -> list[Sample]:
+    """For each test around a store, sizes at which the last program fails it."""
     last: dict[Atom, Dim] = {
         pid: n - 1 for pid, n in zip(survey.execution.program_ids, survey.grid, strict=True)
     }
@@ -248,4 +248,4 @@ def _samples(survey: Survey, stores: list[Access]) -> list[Sample]:
         if not store.place.loops
         for test in conjuncts(store.place.active)
     ]
-    return [*survey.samples(), *(sample for sample in failing if sample is not None)]
+    return [sample for sample in failing if sample is not None]

@@ -1,4 +1,4 @@
-"""Which spaces a sample of sizes can speak for."""
+"""The samples of sizes at which to ask about a space, and the spaces that they can speak for."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from collections.abc import Iterable
 
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.indexing.space import Space, is_arithmetic
-from kernelsight.sizes import Kind, Symbol, symbols_of
+from kernelsight.kernels.lanes import compared
+from kernelsight.sizes import Dim, Kind, Symbol, symbols_of
 from kernelsight.tensors.tensor import Tensor, numel
+from kernelsight.trials.evaluation import Sample
 
 
 def is_determined(survey: Survey, spaces: Iterable[Space]) -> bool:
@@ -26,3 +28,11 @@ def is_determined(survey: Survey, spaces: Iterable[Space]) -> bool:
         )
         for space in spaces
     )
+
+
+def samples_around(survey: Survey, space: Space, total: Dim) -> list[Sample]:
+    """The usual ones, one at which a space stops before `total`, and one at which it gets there."""
+    reach = space.largest(space.offset) + 1
+    short = survey.sample(compared("lt", reach, total), compared("gt", reach, 0))
+    found = [short, *survey.samples(), survey.sample(compared("ge", reach, total))]
+    return [each for position, each in enumerate(found) if each is not None and each not in found[:position]]
