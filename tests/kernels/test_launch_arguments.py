@@ -44,3 +44,29 @@ def test_a_launch_that_is_cut_short_says_so(monkeypatch):
     check(LONG.format(steps=steps, at_fault="error: [block-not-power-of-two]", at_launch=""))
     monkeypatch.setattr(launch, "KERNEL_STEPS", 50)
     check(LONG.format(steps=steps, at_fault="", at_launch="hint: [analysis-limit]"))
+
+
+@pytest.mark.parametrize(
+    ("options", "mask", "mark"),
+    [
+        ("", "i < n", "warning: [argument-specialised]"),
+        ("", "i < 1", "hint: [argument-specialised]"),
+        ("(do_not_specialize=['n'])", "i < n", ""),
+    ],
+)
+def test_a_size_that_a_caller_can_make_one(options, mask, mark):
+    found = check(
+        f"""
+        @triton.jit{options}
+        def fill(x, n, BLOCK: tl.constexpr):
+            i = tl.arange(0, BLOCK)
+            tl.store(x + i, n.to(tl.float32), mask={mask})  # {mark}
+
+        def launch(x: torch.Tensor):
+            assert x.is_contiguous()
+            (n,) = x.shape
+            fill[(1,)](x, n, triton.next_power_of_2(n))
+    """,
+        audit=True,
+    )
+    assert [dict(each.witness.trials[0].arguments)["x"].shape for each in found] == [(1,)] * bool(mark)

@@ -1,5 +1,6 @@
 """Every domain that the interpreter is given, in the order in which they are asked."""
 
+from kernelsight.checking.absence.uses import AbsentValues
 from kernelsight.checking.foreign import ForeignArrays
 from kernelsight.checking.templates import Templates
 from kernelsight.interpreter.core.domain import Domain
@@ -7,4 +8,12 @@ from kernelsight.kernels.domain import Kernels
 from kernelsight.passes.domain import Graphs, Passes
 from kernelsight.tensors.domain import Tensors
 
-DOMAINS: tuple[Domain, ...] = (Tensors(), Kernels(), Graphs(), Passes(), ForeignArrays(), Templates())
+DOMAINS: tuple[Domain, ...] = (
+    Tensors(),
+    Kernels(),
+    Graphs(),
+    Passes(),
+    ForeignArrays(),
+    Templates(),
+    AbsentValues(),
+)

@@ -9,6 +9,7 @@ from functools import partial
 
 from kernelsight.checking.analysis import Analysis, Entry, EntryKind, Subject
 from kernelsight.checking.arguments import option_values, symbolic_arguments
+from kernelsight.checking.backward import autograd_function
 from kernelsight.checking.budgets import ENTRY_STEPS, Budget
 from kernelsight.checking.cells import starts_cell
 from kernelsight.checking.discharge import discharged
@@ -59,6 +60,10 @@ def definitions_in(statements: list[ast.stmt]) -> Iterator[Definition]:
 
 def _is_within(inner: ast.AST, outer: ast.AST) -> bool:
     return getattr(outer, "lineno", 0) <= getattr(inner, "lineno", -1) <= getattr(outer, "end_lineno", 0)
+
+
+def _is_backward(entry: Entry) -> bool:
+    return any(call.backward for call in entry.notes[ENTRY_CALLS])
 
 
 def _carry_out(frame: Frame, statement: ast.stmt, index: int) -> bool:
@@ -303,19 +308,35 @@ class Explorer:
         node = subject.cls.node if is_inherited and isinstance(subject, Instance) else function.node
         position, spent = len(self.analysis.entries), self._spent
         undecided = frame.run.undecided = []
-        self.enter(
-            frame, name, kind, node, subject, partial(self.call, frame, function, subject, given, name)
+        action, then = (
+            partial(self.call, frame, function, subject, given, name),
+            partial(self.backward, frame, position),
         )
+        self.enter(frame, name, kind, node, subject, action, then)
         entry = self.analysis.entries[position]
         if self.policy.reads_every_call or not entry.notes[ENTRY_CALLS]:
             return
         call = entry.notes[ENTRY_CALLS][0]
-        if launches := [each for each in entry.notes[LAUNCHES] if each.site.module is self.module]:
+        passes = (each for each in self.analysis.entries[position:] if each is entry or _is_backward(each))
+        if launches := [
+            one for each in passes for one in each.notes[LAUNCHES] if one.site.module is self.module
+        ]:
             if self.is_general:
                 varies = any(each.is_direct for each in launches)
                 self.planned += option_trials(call, undecided, launches, varies)
         elif kind == "method" and self._spent - spent < MOST_REREAD_STEPS:
             self._without(frame, function, given, OptionTrial(node, optional_objects(call)))
+
+    def backward(self, frame: Frame, position: int) -> None:
+        """If that entry is a forward pass, read its backward pass in the state that it left."""
+        entry = self.analysis.entries[position]
+        calls = entry.notes[ENTRY_CALLS]
+        autograd = autograd_function(frame, calls[0].function) if calls and entry.complete else None
+        if autograd and autograd.backward:
+            action = partial(autograd.call_backward, frame, calls[0], entry.arguments, entry.result)
+            self.enter(
+                frame, autograd.backward.name, entry.kind, autograd.backward.node, entry.subject, action
+            )
 
     def _without(self, frame: Frame, function: Function, given: dict[str, Val], trial: OptionTrial) -> None:
         """An optional object often hides a tensor's shape, so a method is also read without it."""
@@ -339,6 +360,8 @@ class Explorer:
     ) -> Val:
         """Call an entry with what stands for any call, and put that into `arguments`."""
         forget_reassigned(frame, subject, function)
+        if autograd := autograd_function(frame, function):
+            given, name = given | autograd.context_for_forward(frame), f"{autograd.cls.name}.apply"
         typed = graph_arguments(function, subject) | self.options(frame, function) | given
         arguments.update(symbolic_arguments(frame, function, typed, Kind.INPUT))
         written = {key: arguments[key] for key in function.signature.parameters if key not in given}
@@ -383,7 +406,8 @@ class Explorer:
     def members(self, frame: Frame, instance: Instance) -> None:
         cls = instance.cls
         own = list(definitions_in(cls.node.body))
-        for node in own:
+        first = len(self.analysis.entries)
+        for node in sorted(own, key=lambda node: node.name == "backward"):
             member = frame.force(settled(cls.members.get(node.name, UNBOUND)))
             inner = member.function if isinstance(member, StaticMethod) else member
             if isinstance(inner, Kernel | Class):
@@ -391,7 +415,8 @@ class Explorer:
                 frame.run.subject = instance
             elif (function := function_of(member)) and function.node is node:
                 self.analysis.values.setdefault(node, function)
-                if node.name != "__init__":
+                is_read = node.name == "backward" and any(map(_is_backward, self.analysis.entries[first:]))
+                if node.name != "__init__" and not is_read:
                     self.method(frame, instance, member, function)
         inherited = cls.lookup("forward")
         if "forward" not in cls.members and isinstance(inherited, Function) and "__init__" in cls.members:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kernelsight.checking.analysis import Analysis
+from kernelsight.checking.backward import autograd_function
 from kernelsight.checking.explorer import Explorer, definitions_in
 from kernelsight.checking.stack import with_deep_stack
 from kernelsight.checking.trial_runs import run_trials
@@ -42,7 +43,9 @@ class _LinesExplorer(Explorer):
                     run_trials(self, node, index, self.planned)
 
     def method(self, frame: Frame, instance: Instance, member: Val, function: Function) -> None:
-        if function.module is self.module and self._is_in_view(function.node):
+        autograd = autograd_function(frame, function)
+        passes = [function, *([autograd.backward] if autograd and autograd.backward else [])]
+        if function.module is self.module and any(self._is_in_view(each.node) for each in passes):
             super().method(frame, instance, member, function)
 
 

@@ -56,7 +56,8 @@ class _TrialExplorer(Explorer):
             with ExitStack() as stack:
                 for assumption in () if self._explains else self._trial.assumptions():
                     stack.enter_context(frame.run.assuming(assumption))
-                self.enter(frame, name, "script", node, None, call)
+                then = partial(self.backward, frame, len(self.analysis.entries))
+                self.enter(frame, name, "script", node, None, call, then)
         elif function.module is self.module and getattr(self._trial.node, "lineno", 0) in lines_of(node):
             self.enter(frame, name, kind, node, subject, call)
 

@@ -151,6 +151,8 @@ def device_values(frame: Frame, kernel: Kernel, bound: Bound, execution: Executi
             values[name] = _run_time(frame, kernel, name, narrow(value, frame.facts))
             if type(values[name]) is int:
                 execution.specialised.add(name)
+            elif type(values[name]) is Block and type(value) is Size and kernel.specialises(name):
+                execution.specialisable[values[name]] = name
         if name in bound.origins:
             execution.origins[name] = bound.origins[name]._replace(value=values[name])
     if star := kernel.function.signature.star:

@@ -137,6 +137,8 @@ class Execution:
         self.origins: dict[str, Origin] = {}
         self.specialised: set[str] = set()
         """Parameters that were given the integer 1, which Triton turns into a constant."""
+        self.specialisable: dict[Block, str] = {}
+        """The integer arguments that another call could make 1, with their names."""
         self.loops: tuple[Loop, ...] = ()
         self.in_loop = False
         """Inside a run-time loop of the function that is running."""

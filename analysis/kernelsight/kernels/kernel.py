@@ -77,6 +77,11 @@ class Kernel(Value):
         annotation = self._annotations.get(name)
         return annotation if isinstance(annotation, DType) else None
 
+    def specialises(self, name: str) -> bool:
+        """Whether an integer argument is surely compiled as a constant if it is 1."""
+        is_exempt = self.unspecialised is None or name in self.unspecialised
+        return not is_exempt and name not in self._annotations
+
     def subscript(self, frame: Frame, index: Val) -> Val:
         from kernelsight.kernels.launch import Launcher
 

@@ -36,6 +36,7 @@ class Change:
     padded: bool = False
     """A view that takes the first half of each row."""
     strides: tuple[int, ...] | None = None
+    requires_grad: bool = False
 
     def applied(self, tensor: TensorInput) -> TensorInput:
         shape = tensor.shape if self.shape is None else self.shape
@@ -46,6 +47,7 @@ class Change:
                 steps.insert(0, steps[0] * length)
             strides = (*steps[:-1], 1 if self.padded else 2)
         dtype, contents = self.dtype or tensor.dtype, self.contents or tensor.contents
+        tensor = replace(tensor, requires_grad=self.requires_grad or tensor.requires_grad)
         return replace(tensor, shape=shape, strides=strides, dtype=dtype, contents=contents)
 
 

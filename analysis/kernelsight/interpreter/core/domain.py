@@ -11,6 +11,7 @@ from kernelsight.sizes import Assumption
 from kernelsight.source.module import Module
 
 if TYPE_CHECKING:
+    from kernelsight.interpreter.core.conditions import Truth
     from kernelsight.interpreter.core.frame import Frame
     from kernelsight.interpreter.core.signals import Fault
     from kernelsight.interpreter.core.unknowns import Opaque
@@ -56,6 +57,15 @@ class Domain:
 
     def on_absent_attribute(self, frame: Frame, owner: Val, name: str) -> None:
         """An attribute is read from None, or from a `Choice`."""
+
+    def on_use(self, frame: Frame, node: ast.expr, value: Val) -> None:
+        """The value of `node` is about to be used in a way that None does not allow."""
+
+    def on_unbound(self, frame: Frame, node: ast.Name, value: Val) -> None:
+        """A function reads a variable of its own, which is unbound or a `Choice` that may be."""
+
+    def on_rejection(self, frame: Frame, truth: Truth) -> None:
+        """The code raises here if `truth` holds."""
 
     def on_tuple_misuse(self, frame: Frame, items: tuple[Val, ...], use: Val) -> None:
         """`use` is an attribute's name or an index that no tuple takes."""
@@ -116,6 +126,9 @@ class Hooks:
         self.on_unpacking = defined(each.on_unpacking for each in domains)
         self.on_unknown_attribute = defined(each.on_unknown_attribute for each in domains)
         self.on_absent_attribute = defined(each.on_absent_attribute for each in domains)
+        self.on_use = defined(each.on_use for each in domains)
+        self.on_unbound = defined(each.on_unbound for each in domains)
+        self.on_rejection = defined(each.on_rejection for each in domains)
         self.on_tuple_misuse = defined(each.on_tuple_misuse for each in domains)
         self.on_mutation = defined(each.on_mutation for each in domains)
         self.call = defined(each.call for each in domains)

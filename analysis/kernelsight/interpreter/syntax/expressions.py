@@ -35,14 +35,27 @@ def test(frame: Frame, node: ast.expr) -> Truth:
     return truth_of(frame, value)
 
 
+def used(frame: Frame, node: ast.expr) -> Val:
+    """The value of an expression that must not be None."""
+    value = frame.value(node)
+    for observe in frame.run.hooks.on_use:
+        observe(frame, node, value)
+    return value
+
+
+def _operand(frame: Frame, node: ast.expr) -> Val:
+    value = used(frame, node)
+    return frame.force(value) if type(value) is Choice else value
+
+
 def _attribute(frame: Frame, node: ast.Attribute) -> Val:
-    owner = frame.value(node.value)
+    owner = used(frame, node.value)
     frame.node = node
     return attribute(frame, owner, node.attr)
 
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Val:
-    owner, index = frame.value(node.value), frame.eval(node.slice)
+    owner, index = used(frame, node.value), frame.eval(node.slice)
     frame.node = node
     if type(index) is tuple:
         index = tuple([frame.force(part) for part in index])
@@ -104,7 +117,9 @@ def _call(frame: Frame, node: ast.Call) -> Val:
 
 
 def _binary(frame: Frame, node: ast.BinOp) -> Val:
-    left, right = frame.eval(node.left), frame.eval(node.right)
+    # A string formats None, and a type is joined with it.
+    evaluate = Frame.eval if type(node.op) in (ast.Mod, ast.BitOr) else _operand
+    left, right = evaluate(frame, node.left), evaluate(frame, node.right)
     frame.node = node
     return binary(frame, OPERATORS[type(node.op)], left, right)
 

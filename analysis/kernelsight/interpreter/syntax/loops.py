@@ -26,6 +26,7 @@ from kernelsight.source.names import bound_names
 MOST_WHILE_ROUNDS = 128
 # Past this, an inner loop is read once, so that there is some budget left for what follows it.
 MOST_NESTED_ROUNDS = 256
+LOOP_ENTERED = "loop entered"
 IN_COMPREHENSION = "<in comprehension>"
 
 Body = Callable[[Val], Flow | None]
@@ -139,8 +140,10 @@ def repeat(frame: Frame, count: Dim, body: Callable[[], Flow | None], statements
     before = run.facts
     for name in bound_names(statements):
         if name in frame.scope:
-            frame.write(frame.scope, name, _any_iteration(frame.scope[name], before))
-    entered: Truth = unknown_truth()
+            value = frame.scope[name]
+            is_kept = type(value) is Choice and _is_only_updated(name, statements)
+            frame.write(frame.scope, name, (_once_updated if is_kept else _any_iteration)(value, before))
+    entered: Truth = unknown_truth(LOOP_ENTERED, object())
     outcome = explore(frame, entered, partial(_round, frame, body), is_reached=True)
     if outcome is None:
         return
@@ -153,6 +156,23 @@ def repeat(frame: Frame, count: Dim, body: Callable[[], Flow | None], statements
         _keep_effects(frame, outcome, count)
         # Loops over layers or blocks run at least once, so what the body needs is known afterwards.
         run.facts = outcome.facts
+
+
+def _is_only_updated(name: str, statements: list[ast.stmt]) -> bool:
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    updated = {node.target for node in nodes if isinstance(node, ast.AugAssign)}
+    stores = {
+        n for n in nodes if isinstance(n, ast.Name) and n.id == name and not isinstance(n.ctx, ast.Load)
+    }
+    return bool(stores) and stores <= updated
+
+
+def _once_updated(value: Val, facts: Facts) -> Val:
+    """`+=` cannot give a value to what is None or unbound."""
+    if type(value) is Choice and any(side is None or side is UNBOUND for side in value.options()):
+        sides = _once_updated(value.then, facts), _once_updated(value.otherwise, facts)
+        return Choice(value.condition, *sides, value.merger)
+    return value if value is None or value is UNBOUND else _any_iteration(value, facts)
 
 
 def _any_iteration(value: Val, facts: Facts) -> Val:

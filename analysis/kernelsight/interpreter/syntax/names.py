@@ -45,6 +45,9 @@ def outer_value(frame: Frame, name: str) -> Val:
 
 def load_name(frame: Frame, node: ast.Name) -> Val:
     value = local_value(frame, node.id)
+    if (value is UNBOUND or type(value) is Choice) and frame.function and node.id in frame.scope:
+        for observe in frame.run.hooks.on_unbound:
+            observe(frame, node, value)
     if value is UNBOUND:
         value = outer_value(frame, node.id)
     return Opaque() if value is UNBOUND else value

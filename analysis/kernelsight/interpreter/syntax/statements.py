@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from kernelsight.interpreter.core.branching import branch_flow, for_each_option
-from kernelsight.interpreter.core.conditions import Truth, both, decide, unknown_truth
+from kernelsight.interpreter.core.conditions import Truth, both, decide, negate, unknown_truth
 from kernelsight.interpreter.core.deferred import Deferred
 from kernelsight.interpreter.core.frame import Dialect, Frame
 from kernelsight.interpreter.core.journal import UNBOUND
@@ -124,6 +124,8 @@ def _raise(frame: Frame, node: ast.Raise) -> Flow:
             # A subclass supplies this method, so the calls that follow it in the caller can happen.
             frame.returns.append(((), Opaque(), frame.run.facts))
             return Flow.RETURN
+    for observe in frame.run.hooks.on_rejection:
+        observe(frame, True)
     raise Raised(getattr(getattr(node.exc, "func", None), "id", None))
 
 
@@ -131,6 +133,8 @@ def _assert(frame: Frame, node: ast.Assert) -> None:
     truth = frame.dialect.test(frame, node.test)
     if node.msg and frame.run.policy.reads_every_call and truth is not True:
         frame.value(node.msg)
+    for observe in frame.run.hooks.on_rejection:
+        observe(frame, negate(truth))
     if decide(truth, frame.facts) is False:
         raise Raised
     frame.assume(truth)

@@ -17,11 +17,9 @@ from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.interpreter.syntax.arithmetic import OPERATORS, unary
 from kernelsight.interpreter.syntax.expressions import arguments_of, compare
-from kernelsight.kernels import repairs
 from kernelsight.kernels.block import Block, as_block, is_data
 from kernelsight.kernels.constants import as_constant, map_options, may_be_block, unwrapped
-from kernelsight.kernels.execution import execution_of
-from kernelsight.kernels.triton import api, inductor, precedence
+from kernelsight.kernels.triton import api, inductor, precedence, specialisation
 from kernelsight.kernels.triton.forks import is_fork, like_upstream
 from kernelsight.kernels.triton.language.builtins import KERNEL_BUILTINS
 from kernelsight.kernels.triton.operators import apply_operator, apply_subscript, apply_unary
@@ -31,6 +29,10 @@ from kernelsight.sizes import Size
 from kernelsight.tensors.dtypes import BOOL, DTYPES, DType
 
 _HOST_LIBRARIES = ("torch.", "numpy.", "math.", "triton.cdiv", "triton.next_power_of_2")
+_TAKING_POINTERS = tuple(
+    f"triton.language.{name}"
+    for name in ("load", "store", "atomic_", "make_block_ptr", "make_tensor_descriptor")
+)
 _ABSENT_BUILTINS = frozenset(
     {"abs", "all", "any", "bool", "divmod", "enumerate", "pow", "reversed", "round", "sorted", "sum", "zip"}
 )
@@ -55,8 +57,11 @@ def attribute_expression(frame: Frame, node: ast.Attribute) -> Val:
         type(forced) in (int, float, bool, str, Size) or _is_unknown_constant(forced)
     ):
         return owner
-    if type(owner) is int and node.attr in ("to", "dtype"):
-        _check_specialised(frame, node)
+    if node.attr in specialisation.MEMBERS:
+        if type(owner) is int:
+            specialisation.check_constant(frame, node)
+        elif type(owner) is Block:
+            specialisation.check_argument(frame, node, owner)
     if node.attr in ("load", "store") and (isinstance(forced, Opaque) or getattr(forced, "source", None)):
         frame.uncosted(f"tensor_descriptor.{node.attr}", "triton")
     if isinstance(forced, Opaque):
@@ -82,16 +87,6 @@ def _of_unknown(owner: Opaque, name: str) -> Val:
     )
 
 
-def _check_specialised(frame: Frame, node: ast.Attribute) -> None:
-    names = [part.id for part in ast.walk(node.value) if isinstance(part, ast.Name)]
-    if name := next((each for each in names if each in execution_of(frame).specialised), None):
-        raise Fault(
-            "argument-specialised",
-            f"`{name}` is 1 in this launch, so Triton passes a plain integer, which has no `.{node.attr}`",
-            fix=repairs.as_cast(frame, node),
-        )
-
-
 def subscript_expression(frame: Frame, node: ast.Subscript) -> Val:
     owner, index = frame.value(node.value), frame.eval(node.slice)
     frame.node = node
@@ -108,6 +103,8 @@ def call_expression(frame: Frame, node: ast.Call) -> Val:
     callee = frame.value(node.func)
     arguments = arguments_of(frame, node)
     frame.node = node
+    if isinstance(callee, External) and callee.name.startswith(_TAKING_POINTERS):
+        _note_pointer(frame, node, arguments)
     if type(callee) is Method and callee.name.startswith(api.LANGUAGE):
         _check_types_given(frame, node)
         if is_data(frame, callee.receiver):
@@ -130,6 +127,13 @@ def call_expression(frame: Frame, node: ast.Call) -> Val:
             return Opaque()
         raise _host_call(node, "is not a `triton.jit` function", callee)
     return unwrapped(call(frame, callee, arguments))
+
+
+def _note_pointer(frame: Frame, node: ast.Call, arguments: Arguments) -> None:
+    written = [(each.value, arguments.keywords[each.arg]) for each in node.keywords if each.arg == "base"]
+    for pointer, value in written or zip(node.args[:1], arguments.positional, strict=False):
+        for observe in frame.run.hooks.on_use:
+            observe(frame, pointer, value)
 
 
 def _check_builtin(frame: Frame, node: ast.Call, name: str, arguments: Arguments) -> None:

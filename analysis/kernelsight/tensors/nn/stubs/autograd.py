@@ -2,8 +2,6 @@
 
 
 class FunctionCtx:
-    saved_tensors = ()
-
     def save_for_backward(self, *tensors):
         self.saved_tensors = tensors
 

@@ -1,0 +1,203 @@
+"""Reports the use of a value that an entry's options make None, or leave unbound."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kernelsight.checking.absence.options import Option, Options, Path, Setting
+from kernelsight.interpreter.core.choices import Choice
+from kernelsight.interpreter.core.conditions import Condition, Truth, decide, negate
+from kernelsight.interpreter.core.domain import Domain
+from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.journal import UNBOUND
+from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.notes import Topic
+from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
+from kernelsight.interpreter.core.values import Arguments, Site, Val
+from kernelsight.kernels.block import Block
+from kernelsight.kernels.execution import Execution
+from kernelsight.kernels.launch import LAUNCHES, Launcher
+from kernelsight.results import Diagnostic
+from kernelsight.sizes import PRECONDITION, TRIAL, Assumed, Assumption
+from kernelsight.source.module import Module, per_module
+from kernelsight.tensors.tensor import tensor_behind
+from kernelsight.trials.entries import ENTRY_CALLS, EntryCall
+from kernelsight.trials.failures import failing_call
+from kernelsight.trials.inputs import Change
+from kernelsight.witness import Input
+
+_REJECTED = Topic[Path]("paths on which the entry raises")
+_WAITING = Topic[Diagnostic]("findings that count only if the entry goes on to launch")
+_CAUSES = Topic[tuple[frozenset[tuple[Option, bool]], ast.AST]]("options that were reported, and where")
+
+
+class _Absence(NamedTuple):
+    cause: Path
+    is_default: bool
+    """True if it is the caller's own None, and not one that the code makes."""
+
+
+class _OnSettledPath(Fault):
+    """Its options lead every callee down the branches that it lies in."""
+
+    def holds_without(self, assumption: Assumption) -> bool:
+        return assumption.kind is Assumed.BRANCH
+
+
+class AbsentValues(Domain):
+    def concerns(self, module: Module) -> bool:
+        return "triton" in module.text
+
+    def on_rejection(self, frame: Frame, truth: Truth) -> None:
+        if truth is not False:
+            frame.run.notes.add(_REJECTED, [*_path(frame), *([] if truth is True else [truth])])
+
+    def on_call(self, frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+        if type(callee) is Launcher:
+            frame.run.diagnostics += frame.run.notes[_WAITING]
+            frame.run.notes.drop(_WAITING)
+
+    def on_use(self, frame: Frame, node: ast.expr, value: Val) -> None:
+        if type(value) is Choice or _optional(value):
+            _check(frame, node, value, None)
+
+    def on_unbound(self, frame: Frame, node: ast.Name, value: Val) -> None:
+        _check(frame, node, value, UNBOUND)
+
+
+def _optional(value: Val) -> Opaque | None:
+    source = value.source if type(value) is Block else value
+    return source if type(source) is Opaque and source.default is None else None
+
+
+def _path(frame: Frame) -> list[Condition]:
+    return [guard for outer in frame.stack() for guard in outer.guards]
+
+
+def _absences(frame: Frame, value: Val, absent: Val, cause: Path = ()) -> Iterator[_Absence]:
+    if type(value) is Choice:
+        key, holds = value.condition.key, value.condition.holds
+        for side, condition in ((value.then, value.condition), (value.otherwise, Condition(key, not holds))):
+            if decide(condition, frame.facts) is not False:
+                yield from _absences(frame, side, absent, (*cause, condition))
+    elif value is absent:
+        yield _Absence(cause, is_default=False)
+    elif absent is None and (source := _optional(value)):
+        is_none = Condition(("is", source, None))
+        if decide(is_none, frame.facts) is not False and negate(is_none) not in cause:
+            yield _Absence((*cause, is_none), is_default=True)
+
+
+def _check(frame: Frame, node: ast.expr, value: Val, absent: Val) -> None:
+    run = frame.run
+    if run.is_discarding or not run.notes[ENTRY_CALLS] or LIBRARY.is_stub(frame.module):
+        return
+    entry = run.notes[ENTRY_CALLS][-1]
+    # What a private function may be given is for its callers to say, and they are entries too.
+    if entry.name.rpartition(".")[2].startswith("_"):
+        return
+    for absence in _absences(frame, value, absent):
+        options, path = Options(entry, frame.facts), _path(frame)
+        deciding = options.within(absence.cause or path)
+        returned = [guards for outer in frame.stack() for guards, _, _ in outer.returns]
+        if deciding and (setting := options.setting(absence.cause, path, [*run.notes[_REJECTED], *returned])):
+            others = [each for each in options.within(path) if each not in deciding]
+            # Two arguments may be meant to go together, as `has_bias` and `bias` are.
+            is_free = not any(setting[each] != (each.question == "none") for each in others) or any(
+                each.question == "requires_grad" for each in deciding
+            )
+            is_meant = not absence.is_default or _is_tested(entry, deciding[-1].parameter)
+            if is_meant or (is_free and entry.name not in _called(entry.function.module)):
+                needed = {each: setting[each] for each in (*deciding, *others)}
+                cause = frozenset((each, setting[each]) for each in deciding)
+                if all(cause != other or node is at for other, at in run.notes[_CAUSES]):
+                    run.notes.add(_CAUSES, (cause, node))
+                    _report(frame, node, absent, needed, setting, is_free and is_meant)
+                return
+
+
+@per_module
+def _called(module: Module) -> frozenset[str]:
+    """What the file itself calls. A default of None there most often only holds a place."""
+    callees = (node.func for node in ast.walk(module.file.tree) if isinstance(node, ast.Call))
+    return frozenset(ast.unparse(each) for each in callees if isinstance(each, ast.Name | ast.Attribute))
+
+
+def _made_none(host: Frame, execution: Execution, node: ast.expr) -> ast.AST:
+    """Where the launcher sets None what its kernel uses as `node`; failing that, the launch."""
+    origin = execution.origins.get(getattr(node, "id", ""))
+    passed = origin and origin.site.node
+    name = getattr(passed.value if isinstance(passed, ast.keyword) else passed, "id", None)
+    for each in ast.walk(host.function.node) if name and host.function else ():
+        if isinstance(each, ast.Assign):
+            sets_it = any(getattr(part, "id", None) == name for part in ast.walk(each.targets[0]))
+            value = each.value
+            sides = (
+                (value.body, value.orelse)
+                if isinstance(value, ast.IfExp)
+                else getattr(value, "elts", [value])
+            )
+            if sets_it and any(isinstance(side, ast.Constant) and side.value is None for side in sides):
+                return each
+    return host.node
+
+
+def _is_tested(entry: EntryCall, name: str) -> bool:
+    for node in ast.walk(entry.function.node):
+        match node:
+            case ast.Compare(ast.Name(id=tested), [ast.Is() | ast.IsNot()], [ast.Constant(None)]) if (
+                tested == name
+            ):
+                return True
+    return False
+
+
+def _report(
+    frame: Frame, node: ast.expr, absent: Val, needed: Setting, setting: Setting, is_meant: bool
+) -> None:
+    run, text = frame.run, ast.unparse(node)
+    when = " and ".join(option.in_words(answer) for option, answer in needed.items())
+    kernels = [outer for outer in frame.stack() if isinstance(outer.context, Execution)]
+    if absent is UNBOUND:
+        detail = f"`{text}` is not assigned when {when}"
+    elif kernels:
+        detail = f"`{text}` is None when {when}, but {kernels[-2].prefix[:-1]} computes with it"
+    else:
+        detail = f"`{text}` is used here, but it is None when {when}"
+    first, answer = next(iter(needed.items()))
+    fault = _OnSettledPath(
+        "unbound-under-option" if absent is UNBOUND else "none-used",
+        detail,
+        TRIAL if is_meant else PRECONDITION,
+        related=[Site(frame.module, node).note("it is used here")] if kernels else [],
+        witness=failing_call(frame, _arguments(run.notes[ENTRY_CALLS][-1], setting)),
+        precondition=first.in_words(not answer) if len(needed) == 1 else f"not all of: {when}",
+    )
+    if kernels:
+        host = kernels[-1]
+        assert isinstance(host.context, Execution)
+        host.report(fault, _made_none(host, host.context, node))
+        return
+    start = len(run.diagnostics)
+    frame.report(fault, node)
+    if not run.notes[LAUNCHES]:
+        for found in run.diagnostics[start:]:
+            run.notes.add(_WAITING, found)
+        del run.diagnostics[start:]
+
+
+def _arguments(entry: EntryCall, setting: Setting) -> dict[str, Change | Input]:
+    arguments: dict[str, Change | Input] = {}
+    for (name, question), answer in setting.items():
+        if question == "true":
+            arguments.setdefault(name, answer)
+        elif question == "none" and answer:
+            arguments[name] = None
+        elif name not in arguments or (question == "requires_grad" and answer):
+            if isinstance(given := entry.arguments[name], Opaque) and not given.scalar:
+                tensor_behind(given)
+            arguments[name] = Change(requires_grad=answer and question == "requires_grad")
+    return arguments
