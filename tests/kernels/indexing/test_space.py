@@ -121,3 +121,15 @@ def test_a_test_that_is_not_understood_allows_no_point():
     space = Space({LANE: 8}, (unknown_truth(),), LANE.size)
     assert space.leaves(4).found is None
     assert space.leaves(8).found is False
+
+
+def test_no_offset_exceeds_a_ceiling():
+    rng, checked = random.Random(1), 0
+    for _ in range(100):
+        space = random_space(rng, [T.size, H.size])
+        for ceiling in space.ceilings({T, H}):
+            for t, h in ((1, 4), (3, 2), (4, 1)):
+                for offset, _ in visited(space.at({T: t, H: h})):
+                    assert offset <= value_at(ceiling, {T: t, H: h})
+                    checked += 1
+    assert checked > 500

@@ -39,13 +39,14 @@ def projection(slacks: Iterable[Dim], kept: Symbol | None = None) -> Interval | 
     return (low, high) if low <= high else None
 
 
-def ceilings(slacks: Iterable[Dim], size: Dim, given: Set[Symbol]) -> list[Dim]:
-    """Formulas in the symbols `given`, none of which `size` exceeds in any solution."""
-    goal = Symbol(None, Kind.UNKNOWN)
+def ceilings(slacks: Iterable[Dim], goal: Symbol, given: Set[Symbol]) -> list[Dim] | None:
+    """Formulas in the symbols `given`, none of which `goal` exceeds. None if there is no solution."""
     kept = {*given, goal}
-    system = _eliminated([*slacks, size - goal.size], lambda atom: atom.symbols <= kept)
+    system = _eliminated(list(slacks), lambda atom: atom.symbols <= kept)
+    if system is None:
+        return None
     found = []
-    for slack in (slack for slack in system or () if goal in slack.symbols):
+    for slack in (slack for slack in system if goal in slack.symbols):
         rest = substitute(slack, {goal: 0})
         factor = rest - substitute(slack, {goal: 1})
         if slack == rest - factor * goal.size and bounds(factor)[0] > 0:

@@ -65,14 +65,14 @@ def _sizes(execution: Execution, access: Access) -> Iterator[Dim]:
 
 
 def _strides(offset: Dim) -> Iterator[tuple[Apply, Dim]]:
-    """The elements that move an offset, with their factors. One that says how far a walk goes is not one."""
+    """The elements that move an offset, with their factors."""
     for term, coefficient in terms_of(offset).items():
         for atom in term:
             if isinstance(atom, Apply) and coefficient > 0:
                 factor = from_terms({cofactor(term, (atom,)) or (): coefficient})
                 if atom.function == "element":
                     yield atom, factor
-                elif atom.function in ("select", "max"):
+                elif atom.function in ("select", "min", "max"):
                     for side in atom.arguments[-2:]:
                         yield from _strides(side * factor)
 

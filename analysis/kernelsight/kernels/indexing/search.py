@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import reduce
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import Condition, Truth, negate
-from kernelsight.kernels.indexing.elimination import projection
+from kernelsight.kernels.indexing.elimination import ceilings, projection
 from kernelsight.kernels.indexing.evaluation import Point, holds_at, value_at
 from kernelsight.kernels.lanes import compared, conjuncts, rewritten, sizes_in, slack_of
-from kernelsight.sizes import Apply, Dim, Kind, Symbol, as_symbol, substitute, symbols_of
+from kernelsight.sizes import Apply, Dim, Kind, Symbol, as_symbol, maximum, substitute, symbols_of
 from kernelsight.sizes.alternatives import Side
 from kernelsight.sizes.contents import Contents
 from kernelsight.sizes.polynomial import applications_in
@@ -36,7 +37,7 @@ class Search:
         self._steps = MOST_STEPS
 
     def find(self, ranges: Mapping[Symbol, Dim], tests: Sequence[Truth]) -> Answer:
-        tests = [*within(ranges), *tests]
+        tests = [*_within(ranges), *tests]
         known = [test for test in tests if test is False or any(True for _ in sizes_in(test))]
         if not _are_closed(known, ranges):
             self._steps = MOST_OPEN_STEPS
@@ -55,7 +56,7 @@ class Search:
         if low is None:
             return None
         goal = Symbol(None, Kind.UNKNOWN)
-        interval = projection([*slacks_in([*within(ranges), *tests]), size - goal.size], goal)
+        interval = projection([*_slacks([*_within(ranges), *tests]), size - goal.size], goal)
         best, high = answer.point, int(min(interval[1] if interval else low, MOST_VALUE))
         # The bound is usually reached, and failing that the point in hand is often the best.
         guesses = iter((high, low + 1))
@@ -71,9 +72,25 @@ class Search:
                 best, low = answer.point, value
         return best if low < MOST_VALUE else None
 
+    def ceilings(
+        self, ranges: Mapping[Symbol, Dim], tests: Sequence[Truth], size: Dim, given: Set[Symbol]
+    ) -> list[Dim]:
+        self._steps, goal = MOST_OPEN_STEPS, Symbol(None, Kind.UNKNOWN)
+
+        def under(tests: Sequence[Truth]) -> list[Dim] | None:
+            self._steps -= 1
+            found = None if False in tests else ceilings(_slacks(tests), goal, given)
+            cases = _cases(tests) if found == [] and self._steps > 0 else None
+            if cases is None:
+                return found
+            each = [own for own in map(under, cases) if own is not None]
+            return None if not each else [reduce(maximum, (own[0] for own in each))] if all(each) else []
+
+        return under([*_within(ranges), *tests, compared("ge", size, goal.size)]) or []
+
     def _is_refuted(self, tests: Sequence[Truth]) -> bool:
         self._steps -= 1
-        if False in tests or projection(slacks_in(tests)) is None:
+        if False in tests or projection(_slacks(tests)) is None:
             return True
         cases = _cases(tests) if self._steps > 0 else None
         return cases is not None and all(map(self._is_refuted, cases))
@@ -89,7 +106,7 @@ class Search:
         index = indices[0]
         own = [test for test in tests if any(index in symbols_of(size) for size in sizes_in(test))]
         is_alone = all(symbols_of(size) <= {index} for test in own for size in sizes_in(test))
-        interval = projection(slacks_in(own if is_alone else tests), index)
+        interval = projection(_slacks(own if is_alone else tests), index)
         if interval is None:
             return NO
         low, high = int(interval[0]), int(min(interval[1], MOST_VALUE))
@@ -128,7 +145,7 @@ class Search:
         return otherwise
 
 
-def within(ranges: Mapping[Symbol, Dim]) -> list[Truth]:
+def _within(ranges: Mapping[Symbol, Dim]) -> list[Truth]:
     return [compared("lt", index.size, count) for index, count in ranges.items()]
 
 
@@ -144,7 +161,7 @@ def _corner(ranges: Mapping[Symbol, Dim], last: bool) -> Point:
     return point
 
 
-def slacks_in(tests: Sequence[Truth]) -> Iterator[Dim]:
+def _slacks(tests: Sequence[Truth]) -> Iterator[Dim]:
     for test in tests:
         if (slack := slack_of(test)) is not None:
             yield slack

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import Truth
 from kernelsight.kernels.block import Buffer
-from kernelsight.kernels.indexing.elimination import ceilings
 from kernelsight.kernels.indexing.evaluation import Point, value_at
-from kernelsight.kernels.indexing.search import NO, UNKNOWN, Answer, Search, slacks_in, within
+from kernelsight.kernels.indexing.search import NO, UNKNOWN, Answer, Search
 from kernelsight.kernels.lanes import compared, conjuncts, rewritten, sizes_in
 from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol, bounds, minimum, substitute, symbols_of
 from kernelsight.sizes.alternatives import Cases, Either
@@ -79,9 +78,7 @@ class Space(NamedTuple):
         there: dict[Atom, Dim] = {symbol: own.size for symbol, own in sizes.items()}
         back: dict[Atom, Dim] = {own: symbol.size for symbol, own in sizes.items()}
         space = self.changed(lambda size: substitute(size, there))
-        found = ceilings(slacks_in([*within(space.ranges), *space.tests]), space.offset, set(sizes.values()))
-        if not found and symbols_of(rough := space.largest(space.offset)) <= back.keys():
-            found = [rough]
+        found = Search().ceilings(space.ranges, space.tests, space.offset, set(sizes.values()))
         return [substitute(size, back) for size in found]
 
     def sizes(self) -> Iterator[Dim]:
@@ -103,7 +100,7 @@ class Space(NamedTuple):
         return symbols_of(size).isdisjoint(self.ranges)
 
     def largest(self, size: Dim) -> Dim:
-        """The greatest value of `size` over the ranges, or more. It leaves out the tests."""
+        """The greatest value over the ranges of a size that moves one way with each index, or more."""
         for _ in self.ranges:
             index = next((index for index in reversed(list(self.ranges)) if index in symbols_of(size)), None)
             if index is None:
