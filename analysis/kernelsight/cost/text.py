@@ -24,7 +24,7 @@ _OF_A_TENSOR = re.compile(r"(\w+)\.(shape\[|numel\()")
 def report_text(report: CostReport) -> str:
     figures = report.figures
     lines = [*summary(report, FORMULA_WIDTH), *bound_lines(report), *notes(figures)]
-    lines += [*wrap_note(report), *_configs(report)]
+    lines += [*_wrap_note(report), *_configs(report)]
     if len(figures.dialects) > 1:
         counts = (f"{name} {quantity(total.calls, SHARE_WIDTH)}" for name, total in figures.dialects.items())
         lines.append(f"operations by dialect: {', '.join(counts)}")
@@ -52,7 +52,7 @@ def bound_lines(report: CostReport) -> list[str]:
     return lines
 
 
-def wrap_note(report: CostReport) -> list[str]:
+def _wrap_note(report: CostReport) -> list[str]:
     names = report.launch.narrow if report.launch else ()
     shown = ", ".join(names[:MOST_NAMED]) + ", …" * (len(names) > MOST_NAMED)
     return [f"int32 offsets wrap above {2**31:,} elements ({shown})"] if names else []

@@ -11,13 +11,14 @@ from kernelsight.cost import CostReport
 from kernelsight.cost.kernels import by_site
 from kernelsight.cost.reporter import Reporter
 from kernelsight.cost.summary import summary
-from kernelsight.cost.text import bound_lines, details, notes, wrap_note
+from kernelsight.cost.text import bound_lines, details, notes
 from kernelsight.interpreter.core.choices import force
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.passes.operators import Operator
 from kernelsight.passes.pipelines import PipelineFinder
 from kernelsight.passes.pipelines.names import Names
+from kernelsight.presentation.contract import contract_lines
 from kernelsight.presentation.expressions import expression_lines
 from kernelsight.presentation.operators import argument_at, operator_lines
 from kernelsight.presentation.passes import pass_lines
@@ -56,7 +57,10 @@ def _value_lines(reporter: Reporter, pointed: Pointed) -> list[str]:
         lines += [*[""] * bool(lines), *_report_lines(report)]
     if len(reports) > MOST_LAUNCHES:
         lines += ["", f"{len(reports) - MOST_LAUNCHES} more launches: see `kernelsight cost`"]
-    return lines or expression_lines(views_of(reporter.analysis), pointed, FORMULA_WIDTH, reporter)
+    analysis = reporter.analysis
+    lines = lines or expression_lines(views_of(analysis), pointed, FORMULA_WIDTH, reporter)
+    subject = pointed.call if reports and pointed.call else _definition(analysis, pointed)
+    return lines + (contract_lines(analysis, subject) if subject else [])
 
 
 def _graph_lines(analyser: Analyser, finder: PipelineFinder, analysis: Analysis, node: ast.AST) -> list[str]:
@@ -64,7 +68,7 @@ def _graph_lines(analyser: Analyser, finder: PipelineFinder, analysis: Analysis,
     seen = [force(value, facts) for _, (value, facts, _) in views_of(analysis).recorded(node)[:1]]
     value = seen[0] if seen else analysis.values.get(node)
     if not seen and isinstance(node, ast.Name | ast.Attribute):
-        # Class bodies are worked out apart from any entry, so nothing in them is sighted.
+        # Class bodies are worked out apart from any entry, so nothing in them is recorded.
         value = Names(analyser.program, analysis.module).value(node)
     if isinstance(value, Operator):
         return operator_lines(value)
@@ -73,21 +77,27 @@ def _graph_lines(analyser: Analyser, finder: PipelineFinder, analysis: Analysis,
 
 def _reports(reporter: Reporter, pointed: Pointed) -> list[CostReport]:
     analysis = reporter.analysis
-    if isinstance(pointed.node, Definition):
-        return reporter.definition(pointed.node)
-    if pointed.call:
+    if pointed.call and not isinstance(pointed.node, Definition):
         here = [launch for launch in analysis.launches if launch.site.node is pointed.call]
         return [reporter.launch(site) for site in by_site(here)]
+    defined = _definition(analysis, pointed)
+    return reporter.definition(defined) if defined else []
+
+
+def _definition(analysis: Analysis, pointed: Pointed) -> Definition | None:
+    """The one that is pointed at, or named."""
+    if isinstance(pointed.node, Definition):
+        return pointed.node
     for _, (value, facts, _) in views_of(analysis).recorded(pointed.node)[:1]:
         if isinstance(defined := getattr(force(value, facts), "node", None), Definition):
-            return reporter.definition(defined) if isinstance(pointed.node, ast.Name) else []
-    return []
+            return defined if isinstance(pointed.node, ast.Name) else None
+    return None
 
 
 def _report_lines(report: CostReport) -> list[str]:
     omit = ("peak_bytes",) if report.kind == "kernel" else ()
     headline = " · ".join([report.name, *details(report)])
-    remarks = [*bound_lines(report), *notes(report.figures), *wrap_note(report)]
+    remarks = [*bound_lines(report), *notes(report.figures)]
     return [headline, *summary(report, FORMULA_WIDTH, omit), *remarks]
 
 
