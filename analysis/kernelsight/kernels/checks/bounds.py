@@ -6,6 +6,7 @@ from kernelsight.interpreter.core.conditions import Condition, Truth
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels.checks import capacity, partial_tiles
 from kernelsight.kernels.checks.survey import VERBS, Survey, name_of, tensor_of
+from kernelsight.kernels.checks.tiling import tilings
 from kernelsight.kernels.checks.walks import Limit, linear
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.indexing.evaluation import Point
@@ -36,8 +37,9 @@ def check(survey: Survey) -> None:
             survey.report(fault, access.site)
         elif access.is_reached and access.buffer:
             undecided.append(access)
-    explained = partial_tiles.check(survey, undecided)
-    capacity.check(survey, [access for access in undecided if access.buffer not in explained])
+    tiles = tilings(survey)
+    if not partial_tiles.check(survey, undecided, tiles):
+        capacity.check(survey, undecided, tiles)
 
 
 def is_proved(survey: Survey) -> bool:

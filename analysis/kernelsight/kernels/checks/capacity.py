@@ -6,30 +6,40 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.survey import VERBS, Survey, name_of, tensor_of
-from kernelsight.kernels.checks.tiling import Tiling, as_for, tilings
+from kernelsight.kernels.checks.tiling import (
+    USUAL_BLOCK,
+    Tiling,
+    as_for,
+    divisibility,
+    rounded_up,
+    stray_witness,
+)
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.indexing.footprints import space_of
 from kernelsight.kernels.indexing.space import Space, is_arithmetic, symbols_in
 from kernelsight.kernels.lanes import compared
+from kernelsight.kernels.memory_repairs import asserted
 from kernelsight.sizes import (
     PRECONDITION,
     TRIAL,
+    Atom,
     Dim,
     Kind,
     Symbol,
+    as_symbol,
+    floordiv,
     mod,
     pretty,
+    substitute,
     symbols_of,
 )
 from kernelsight.sizes.polynomial import applications_in
-from kernelsight.tensors.layout import StrideSymbol
+from kernelsight.tensors.axes import ranked
+from kernelsight.tensors.layout import StrideSymbol, dense_strides
 from kernelsight.tensors.tensor import Tensor, numel
 from kernelsight.trials.evaluation import Sample, size_at
-from kernelsight.witness import Symptom
 
-USUAL_BLOCK = 64
 WHOLE_LENGTH = 256
 
 
@@ -44,37 +54,45 @@ class Excess(NamedTuple):
 def room_of(survey: Survey, access: Access) -> Dim | None:
     """How many elements lie behind the pointer, if the tensor has no gaps."""
     tensor = tensor_of(access)
-    if (
-        tensor is None
-        or not tensor.contiguous
-        or (access.buffer and access.buffer.element.itemsize != tensor.dtype.itemsize)
-    ):
+    if tensor is None or not tensor.contiguous or not _has_own_elements(access, tensor):
         return None
     return survey.facts.dim(numel(tensor.shape))
 
 
-def check(survey: Survey, accesses: Sequence[Access]) -> None:
-    tiles = tilings(survey)
+def check(survey: Survey, accesses: Sequence[Access], tiles: Sequence[Tiling]) -> None:
+    """The first that is found, as one wrong size or mask tends to serve several accesses."""
     seen: set[object] = set()
-    reported: set[Buffer | None] = set()
-    for access in accesses:
-        room, tensor = room_of(survey, access), tensor_of(access)
-        if tensor is None or room is None or isinstance(room, int) or access.buffer in reported:
+    for access in sorted(accesses, key=lambda access: access.kind == "load"):
+        tensor = tensor_of(access)
+        if tensor is None or tensor.contiguous is False or not _has_own_elements(access, tensor):
             continue
-        space = space_of(survey, access)
+        room, space = survey.facts.dim(numel(tensor.shape)), _as_dense(survey, space_of(survey, access))
         key = (room, space.offset, space.tests)
-        if (
-            key in seen
-            or survey.facts.dim(tensor.storage.elements) != room
-            or not _is_known(survey, space, room)
-        ):
+        if isinstance(room, int) or key in seen or survey.facts.dim(tensor.storage.elements) != room:
             continue
         seen.add(key)
-        if _explain(survey, access, space, room, tiles):
-            reported.add(access.buffer)
+        if _is_known(space, room) and _explain(survey, access, space, room, tiles):
+            return
 
 
-def _is_known(survey: Survey, space: Space, room: Dim) -> bool:
+def _has_own_elements(access: Access, tensor: Tensor) -> bool:
+    """False where the pointer or the tensor was reinterpreted as a type of another width."""
+    return (
+        access.buffer is not None
+        and access.buffer.element.itemsize == tensor.dtype.itemsize == tensor.storage.dtype.itemsize
+    )
+
+
+def _as_dense(survey: Survey, space: Space) -> Space:
+    """In a trial, a tensor whose strides the caller decides is contiguous."""
+    values: dict[Atom, Dim] = {}
+    for symbol in symbols_of(space.offset):
+        if isinstance(symbol, StrideSymbol) and (dims := ranked(survey.facts.shape(symbol.tensor.shape))):
+            values[symbol] = dense_strides(dims)[symbol.axis % len(dims)]
+    return space._replace(offset=substitute(space.offset, values))
+
+
+def _is_known(space: Space, room: Dim) -> bool:
     given = (space.symbols | symbols_of(room)) - space.ranges.keys()
     return all(map(is_arithmetic, space.tests)) and not any(
         symbol.kind is Kind.UNKNOWN or isinstance(symbol, StrideSymbol) for symbol in given
@@ -104,7 +122,7 @@ def _excess(space: Space, room: Dim, sample: Sample | None) -> Excess | None:
     return Excess(sample, extreme.value, elements) if extreme else None
 
 
-def _explain(survey: Survey, access: Access, space: Space, room: Dim, tiles: list[Tiling]) -> bool:
+def _explain(survey: Survey, access: Access, space: Space, room: Dim, tiles: Sequence[Tiling]) -> bool:
     """Sizes that differ only because a trial is free to choose them are no fault, so each needs a reason."""
     lengths = frozenset[Symbol]().union(*[symbols_of(tile.length) for tile in tiles])
     pitches = frozenset[Symbol]().union(*[symbols_of(tile.pitch) for tile in tiles])
@@ -118,7 +136,7 @@ def _explain(survey: Survey, access: Access, space: Space, room: Dim, tiles: lis
         if awkward and (awkward.offset < 0 or _excess(space, room, survey.sampler.sample(near=whole))):
             _report_access(survey, access, awkward, room)
             return True
-        return bool(awkward) and _rounded_down(survey, access, space, room, tiles, near)
+        return bool(awkward) and _needs_whole_tiles(survey, access, space, room, tiles, whole)
     tensor = tensor_of(access)
     lacking = (own - deciding) or own & blocks
     if (
@@ -135,13 +153,7 @@ def _explain(survey: Survey, access: Access, space: Space, room: Dim, tiles: lis
         taken in blocks or _are_apart(survey, space, room, needed, taken, excess.sample)
     ):
         return False
-    _report_allocation(
-        survey,
-        access,
-        excess,
-        f"is sized by {pretty(taken.size)} where the kernel goes by {pretty(needed.size)}",
-        needed.size + taken.size,
-    )
+    _report_allocation(survey, access, excess, taken.size, needed.size)
     return True
 
 
@@ -157,32 +169,43 @@ def _are_apart(
     return extreme is not None and extreme.value + 1 == size_at(room, fitting)
 
 
-def _rounded_down(
-    survey: Survey, access: Access, space: Space, room: Dim, tiles: list[Tiling], near: Sample
+def _needs_whole_tiles(
+    survey: Survey, access: Access, space: Space, room: Dim, tiles: Sequence[Tiling], whole: Sample
 ) -> bool:
-    """One entry for each whole tile, where the partial tile needs one too."""
+    """Finds the rounded-up length that brings the excess on by itself, when it leaves a tile partial."""
     tensor = tensor_of(access)
-    divisions = {atom.arguments for atom in applications_in(room) if atom.function == "floordiv"}
-    for tile in tiles if tensor and tensor.storage.blank_in else ():
-        if (tile.length, tile.pitch) in divisions:
-            sample = survey.sampler.sample(compared("ne", mod(tile.length, tile.pitch), 0), near=near)
-            if excess := _excess(space, room, sample):
-                condition = f"{pretty(tile.length)} is a multiple of {pretty(tile.pitch)}"
-                unless = "" if tile.shown_by == "mask" else condition
-                _report_allocation(
-                    survey,
-                    access,
-                    excess,
-                    f"has no room for the last tile unless {condition}",
-                    tile.length,
-                    unless,
-                )
-                return True
+    counts = (atom.size for count in space.ranges.values() for atom in applications_in(count))
+    for length, pitch in dict.fromkeys(filter(None, map(rounded_up, counts))):
+        symbol, step = as_symbol(length), size_at(pitch, whole)
+        if symbol is None or step is None or symbol.default is not None:
+            continue
+        sample = survey.sampler.sample(compared("ne", mod(length, pitch), 0), near=whole | {symbol: step + 1})
+        if not (excess := _excess(space, room, sample)):
+            continue
+        condition = divisibility(length, pitch)
+        is_meant = any(tile.length == length and tile.shown_by == "mask" for tile in tiles)
+        is_rounded_down = any(atom.size == floordiv(length, pitch) for atom in applications_in(room))
+        is_allocated = bool(tensor and tensor.storage.blank_in) and is_rounded_down
+        what = (
+            f"{name_of(access)} has no room for the last tile"
+            if is_allocated
+            else f"This {VERBS[access.kind]} past the end of {name_of(access)}"
+        )
+        fault = Fault(
+            "out-of-bounds",
+            f"{what} unless {condition}{as_for(excess.sample, length)}",
+            TRIAL if is_meant and (is_allocated or not is_rounded_down) else PRECONDITION,
+            advice="Round its length up, as the grid does." if is_allocated else None,
+            fix=asserted(survey.frame, survey.launch, length, pitch),
+            witness=stray_witness(survey, access, excess.sample),
+            precondition=condition,
+        )
+        survey.report(fault, survey.launch.site if is_allocated else access.site)
+        return True
     return False
 
 
 def _report_access(survey: Survey, access: Access, excess: Excess, room: Dim) -> None:
-    assert access.buffer
     detail = (
         f"This {VERBS[access.kind]} element {excess.offset:,} of {name_of(access)}, which has "
         f"{excess.room:,}{as_for(excess.sample, room)}"
@@ -195,26 +218,23 @@ def _report_access(survey: Survey, access: Access, excess: Excess, room: Dim) ->
         if excess.offset < 0
         else "Keep the index below the length of its axis.",
         related=survey.execution.passed(access.buffer),
-        witness=survey.witness(Symptom("stray access", parameter=access.buffer.name or ""), excess.sample),
+        witness=stray_witness(survey, access, excess.sample),
     )
     survey.report(fault, access.site)
 
 
-def _report_allocation(
-    survey: Survey, access: Access, excess: Excess, why: str, about: Dim, precondition: str = ""
-) -> None:
-    assert access.buffer
+def _report_allocation(survey: Survey, access: Access, excess: Excess, taken: Dim, needed: Dim) -> None:
     detail = (
-        f"{name_of(access)} {why}: the kernel {VERBS[access.kind]} element {excess.offset:,} of "
-        f"{excess.room:,}{as_for(excess.sample, about)}"
+        f"{name_of(access)} is sized by {pretty(taken)} where the kernel goes by {pretty(needed)}, so it "
+        f"{VERBS[access.kind]} element {excess.offset:,} of {excess.room:,}"
+        f"{as_for(excess.sample, taken, needed)}"
     )
     fault = Fault(
         "out-of-bounds",
         detail,
-        PRECONDITION if precondition else TRIAL,
+        TRIAL,
         advice="Allocate as much as the kernel addresses.",
         related=[access.site.note(f"it {VERBS[access.kind]} past the end here")],
-        witness=survey.witness(Symptom("stray access", parameter=access.buffer.name or ""), excess.sample),
-        precondition=precondition,
+        witness=stray_witness(survey, access, excess.sample),
     )
     survey.report(fault, survey.launch.site)

@@ -12,8 +12,19 @@ from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.checks.tiling import Tiling, factors, lane_strides, rounded_up, stride_of, tilings
 from kernelsight.kernels.checks.walks import includes, limits_in
 from kernelsight.kernels.execution import Access
-from kernelsight.kernels.lanes import compared
-from kernelsight.sizes import TRIAL, Apply, Dim, Size, Symbol, exact_quotient, floordiv, pretty, symbols_of
+from kernelsight.kernels.lanes import LANE_SET, compared
+from kernelsight.sizes import (
+    TRIAL,
+    Apply,
+    Atom,
+    Dim,
+    Size,
+    Symbol,
+    exact_quotient,
+    floordiv,
+    pretty,
+    symbols_of,
+)
 from kernelsight.sizes.polynomial import terms_of
 from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.trials.inputs import Change
@@ -130,10 +141,11 @@ def _other_stride(survey: Survey, access: Access, tiles: list[Tiling]) -> Found:
                 yield fault, access.site
 
 
-def _base(access: Access, tile: Tiling) -> dict[object, Dim]:
+def _base(access: Access, tile: Tiling) -> dict[Atom, Dim]:
     """The strides of the indices that pick a slice: all but the lanes and those of the tile's start."""
-    moving = {*factors(tile.start), *lane_strides(access)}
-    return {index: step for index, step in factors(access.offset or 0).items() if index not in moving}
+    moving = symbols_of(tile.start) & factors(tile.start).keys() | LANE_SET
+    steps = factors(access.offset or 0)
+    return {index: step for index, step in steps.items() if index.symbols.isdisjoint(moving)}
 
 
 def _borrowed_stride(survey: Survey, access: Access) -> Found:

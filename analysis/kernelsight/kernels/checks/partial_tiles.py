@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.survey import VERBS, Survey, name_of, tensor_of
-from kernelsight.kernels.checks.tiling import Tiling, as_for, factors, lane_strides, stride_of, tilings
-from kernelsight.kernels.checks.walks import includes, limits_in, linear
+from kernelsight.kernels.checks.tiling import (
+    USUAL_BLOCK,
+    Tiling,
+    as_for,
+    divisibility,
+    factors,
+    lane_strides,
+    stray_witness,
+    stride_of,
+)
+from kernelsight.kernels.checks.walks import Limit, includes, limits_in, linear
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.indexing.footprints import space_of
 from kernelsight.kernels.indexing.space import Space, is_arithmetic, reading, symbols_in
@@ -19,7 +27,6 @@ from kernelsight.results import Fix
 from kernelsight.sizes import (
     PRECONDITION,
     TRIAL,
-    Apply,
     Atom,
     Dim,
     Kind,
@@ -28,14 +35,14 @@ from kernelsight.sizes import (
     exact_quotient,
     mod,
     pretty,
+    substitute,
     symbols_of,
 )
+from kernelsight.sizes.contents import as_element
 from kernelsight.sizes.polynomial import from_terms, terms_of
 from kernelsight.tensors.tensor import numel
 from kernelsight.trials.evaluation import Sample, size_at
-from kernelsight.witness import Symptom
 
-USUAL_BLOCK = 64
 SHORT_LENGTH = 19
 
 
@@ -47,25 +54,20 @@ class Reach(NamedTuple):
     lane: Atom | None
 
 
-def check(survey: Survey, accesses: Sequence[Access]) -> set[Buffer | None]:
-    """Gives the buffers that are overrun so."""
-    tiles = tilings(survey)
-    overrun: set[Buffer | None] = set()
+def check(survey: Survey, accesses: Sequence[Access], tiles: Sequence[Tiling]) -> bool:
     causes: set[object] = set()
     for access in sorted(accesses, key=lambda access: access.kind == "load"):
         for tile in tiles:
             # Each mask that is missing beside others is a slip of its own. Having none is one decision.
             cause = (tile.length, access.buffer if tile.shown_by == "mask" else None)
-            reach = _reach(survey, access, tile)
+            reach = None if cause in causes else _reach(survey, access, tile)
             if reach is None or not _has_axis(survey, access, tile, reach.stride):
                 continue
             if (sample := _overrunning(survey, access, tile, reach)) is not None:
-                overrun.add(access.buffer)
-                if cause not in causes:
-                    causes.add(cause)
-                    survey.report(_fault(survey, access, tile, reach, sample), access.site)
+                causes.update((cause, (tile.length, None)))
+                survey.report(_fault(survey, access, tile, reach, sample), access.site)
                 break
-    return overrun
+    return bool(causes)
 
 
 def _reach(survey: Survey, access: Access, tile: Tiling) -> Reach | None:
@@ -74,7 +76,7 @@ def _reach(survey: Survey, access: Access, tile: Tiling) -> Reach | None:
     if not factors(tile.start).keys() <= steps.keys():
         return None
     ranges = survey.ranges(access.shape, access.place.loops)
-    limited = {limit.lane for limit in limits_in(access.mask)}
+    limited = {limit.lane for limit in limits_in(access.mask) if not _is_slip(limit, tile)}
     strides = lane_strides(access)
     for lane, stride in strides.items():
         if lane in limited or ranges.get(lane) != tile.block or not includes(offset, tile.start * stride):
@@ -88,6 +90,14 @@ def _reach(survey: Survey, access: Access, tile: Tiling) -> Reach | None:
         return None
     inside = _inside_tile(access, tile, row)
     return None if inside == 0 else Reach(tile.start + inside, row, None)
+
+
+def _is_slip(limit: Limit, tile: Tiling) -> bool:
+    """A test against the tiled length that lets more through: `<=`, or one that leaves out the start."""
+    excess = limit.bound - tile.length
+    if isinstance(tile.length, int) or not isinstance(excess, int):
+        return False
+    return excess == 1 if limit.start == tile.start else limit.start == 0 == excess
 
 
 def _inside_tile(access: Access, tile: Tiling, stride: Dim) -> Dim:
@@ -108,6 +118,12 @@ def _inside_tile(access: Access, tile: Tiling, stride: Dim) -> Dim:
 
 def _has_axis(survey: Survey, access: Access, tile: Tiling, stride: Dim) -> bool:
     """Whether the buffer's axis of this stride has the tiled length, and not a padded or another one."""
+    if declared := [survey.size(step.length) for step in access.window if survey.size(step.stride) == stride]:
+        return tile.length in declared
+    if _loaded(tile.length):
+        # Sequences that are packed end to end have no padding to absorb it.
+        starts = (atom.size * stride for atom in _loaded(access.offset or 0) - _loaded(tile.start))
+        return any(includes(access.offset or 0, start) for start in starts)
     if survey.spans(access, tile.length, stride):
         return True
     if isinstance(tile.length, int):
@@ -130,9 +146,20 @@ def _has_axis(survey: Survey, access: Access, tile: Tiling, stride: Dim) -> bool
     return is_own_block and len(others) <= 1 and not (tensor and tensor.storage.blank_in)
 
 
-def _along(survey: Survey, access: Access, tile: Tiling, reach: Reach) -> Space | None:
+def _loaded(size: Dim) -> set[Atom]:
+    return {atom for term in terms_of(size) for atom in term if as_element(atom)}
+
+
+def _short_sequence(tile: Tiling) -> Callable[[Dim], Dim]:
+    """Puts in the first tile of a first sequence, if the kernel loads where those are."""
+    terms = terms_of(tile.length)
+    values: dict[Atom, Dim] = dict.fromkeys(_loaded(tile.start), 0)
+    values |= {atom: SHORT_LENGTH if terms.get((atom,)) == 1 else 0 for atom in _loaded(tile.length)}
+    return lambda size: substitute(size, values)
+
+
+def _along(survey: Survey, access: Access, space: Space, tile: Tiling, reach: Reach) -> Space | None:
     """The part of the access's space that decides its position. None if something unknown may bound it."""
-    space = space_of(survey, access)
     kept = set(symbols_of(reach.position))
     if not all(map(is_arithmetic, conjuncts(access.mask))):
         return None
@@ -144,7 +171,7 @@ def _along(survey: Survey, access: Access, tile: Tiling, reach: Reach) -> Space 
         kept = kept.union(*[symbols_of(space.ranges[index]) for index in indices])
         kept = kept.union(*[symbols_in(test) for test in tests if symbols_in(test) & indices])
     lengths = symbols_of(tile.length)
-    if tile.start != 0 and not lengths <= kept:
+    if factors(tile.start) and not lengths <= kept:
         return None  # The tiles are counted from another size, which may well stop short.
     kept |= lengths
     if any(symbol.kind is Kind.UNKNOWN and symbol not in survey.sampler.symbols for symbol in kept):
@@ -156,7 +183,14 @@ def _along(survey: Survey, access: Access, tile: Tiling, reach: Reach) -> Space 
 
 def _overrunning(survey: Survey, access: Access, tile: Tiling, reach: Reach) -> Sample | None:
     """Sizes at which the access passes the length, though it would not if the tiles were whole."""
-    space = _along(survey, access, tile, reach)
+    whole = space_of(survey, access)
+    if _loaded(tile.length):
+        given = _short_sequence(tile)
+        tile = tile._replace(start=given(tile.start), length=given(tile.length))
+        whole, reach = whole.changed(given), reach._replace(position=given(reach.position))
+        if reach.lane is None or not all(map(is_arithmetic, whole.tests)):
+            return None
+    space = _along(survey, access, whole, tile, reach)
     if space is None or survey.facts.is_multiple(tile.length, tile.pitch):
         return None
 
@@ -169,8 +203,8 @@ def _overrunning(survey: Survey, access: Access, tile: Tiling, reach: Reach) -> 
     sample = next((each for each in _samples(survey, tile) if passes(each)), None)
     if sample is None or reach.lane:
         return sample
-    whole = survey.sampler.sample(compared("eq", left, 0), near=sample)
-    return sample if whole is not None and passes(whole) is False else None
+    even = survey.sampler.sample(compared("eq", left, 0), near=sample)
+    return sample if even is not None and passes(even) is False else None
 
 
 def _samples(survey: Survey, tile: Tiling) -> Iterator[Sample]:
@@ -193,11 +227,7 @@ def _samples(survey: Survey, tile: Tiling) -> Iterator[Sample]:
 
 def _fault(survey: Survey, access: Access, tile: Tiling, reach: Reach, sample: Sample) -> Fault:
     length, pitch = pretty(tile.length), tile.pitch
-    atom = pitch.atom if isinstance(pitch, Size) else None
-    is_power = (
-        isinstance(atom, Apply) and atom.function == "next_power_of_2" and atom.arguments == (tile.length,)
-    )
-    condition = f"{length} is a power of 2" if is_power else f"{length} is a multiple of {pretty(pitch)}"
+    condition = divisibility(tile.length, pitch)
     if isinstance(tile.length, int):
         detail = (
             f"This {VERBS[access.kind]} {name_of(access)} with no mask on an index that can pass {length}, "
@@ -208,8 +238,7 @@ def _fault(survey: Survey, access: Access, tile: Tiling, reach: Reach, sample: S
         detail = f"This {VERBS[access.kind]} past an axis of {name_of(access)} unless {condition}{example}"
     # A grid that rounds up is a habit as often as a promise, so it takes a stray write to matter.
     is_meant = tile.shown_by == "mask" or (tile.shown_by == "grid" and access.kind != "load")
-    evidence = {"mask": "the same index is tested here", "grid": "the grid rounds up here"}
-    assert access.buffer
+    evidence = {"mask": "the same index is tested here", "grid": "the launch rounds it up here"}
     return Fault(
         "out-of-bounds",
         detail,
@@ -217,7 +246,7 @@ def _fault(survey: Survey, access: Access, tile: Tiling, reach: Reach, sample: S
         advice=None if reach.lane else f"Keep the row below {length}.",
         related=[tile.site.note(evidence.get(tile.shown_by, "the last turn of this loop is partial"))],
         fix=_mask(survey, access, tile, reach) or asserted(survey.frame, survey.launch, tile.length, pitch),
-        witness=survey.witness(Symptom("stray access", parameter=access.buffer.name or ""), sample),
+        witness=stray_witness(survey, access, sample),
         precondition=condition,
     )
 

@@ -11,9 +11,14 @@ from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.checks.walks import Limit, includes, limits_in, linear
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.lanes import LANE_SET
-from kernelsight.sizes import Apply, Atom, Dim, Size, exact_quotient, symbols_of
+from kernelsight.sizes import Apply, Atom, Dim, Size, exact_quotient, pretty, symbols_of
+from kernelsight.sizes.contents import as_element
 from kernelsight.sizes.polynomial import from_terms, terms_of
 from kernelsight.trials.evaluation import Sample
+from kernelsight.witness import Symptom, Witness
+
+USUAL_BLOCK = 64
+"""What a trial passes for a block size that has no default."""
 
 
 class Tiling(NamedTuple):
@@ -35,7 +40,7 @@ class Tiling(NamedTuple):
 def tilings(survey: Survey) -> list[Tiling]:
     """Each once, by the strongest evidence for it."""
     found: dict[tuple[Dim, Dim, Dim], Tiling] = {}
-    for each in (*_masked(survey), *_rounded_up(survey)):
+    for each in (*_masked(survey), *_rounded_up(survey), *_rounded_to_power(survey)):
         found.setdefault((each.start, each.block, each.length), each)
     # Whoever picks a chunk's size picks one that its own parts divide.
     chunks = {each.pitch for each in found.values() if each.start != 0}
@@ -50,16 +55,20 @@ def _masked(survey: Survey) -> Iterator[Tiling]:
     for shape, limit, site in limits:
         block = survey.size(survey.ranges(shape, ()).get(limit.lane, 1))
         if block != 1:
-            yield Tiling(limit.start, block, length_of(limit), "mask", site)
+            start, length = _parts(limit)
+            yield Tiling(start, block, length, "mask", site)
 
 
-def length_of(limit: Limit) -> Dim:
-    """The bound without the shifts that arithmetic moved to its side: `T` for `start + 16 + lane < T`."""
-    if isinstance(limit.bound, int) or limit.start == 0:
-        return limit.bound
-    positive = {term: n for term, n in limit.bound.terms.items() if term and n > 0}
-    is_shifted = all(not term for term, n in limit.bound.terms.items() if n < 0)
-    return from_terms(positive) if is_shifted and limit.bound.terms.get((), 0) < 0 else limit.bound
+def _parts(limit: Limit) -> tuple[Dim, Dim]:
+    """The start and the length, without the shift that `start + 16 + lane < T` leaves in its bound."""
+    terms = terms_of(limit.bound)
+    # A tile whose number was loaded starts at a multiple of that, which also went to the bound's side.
+    tiles = {
+        term: n for term, n in terms.items() if any(map(as_element, term)) and n < 0 and (n < -1 or term[1:])
+    }
+    start = limit.start - from_terms(tiles)
+    shift = min(terms.get((), 0), 0) if start != 0 and len(terms) > 1 else 0
+    return start, limit.bound - from_terms(tiles) - shift
 
 
 def _rounded_up(survey: Survey) -> Iterator[Tiling]:
@@ -69,6 +78,24 @@ def _rounded_up(survey: Survey) -> Iterator[Tiling]:
     for loop in {loop.counter: loop for each in survey.accesses for loop in each.place.loops}.values():
         if (parts := rounded_up(loop.trips)) and not factors(parts[0]):
             yield Tiling(loop.counter.size * parts[1], parts[1], parts[0], "loop", loop.site)
+
+
+def _rounded_to_power(survey: Survey) -> Iterator[Tiling]:
+    for block in dict.fromkeys(length for access in survey.accesses for length in access.shape or ()):
+        if (length := below_power(block)) is not None:
+            yield Tiling(0, block, length, "grid", survey.launch.site)
+
+
+def below_power(block: Dim) -> Dim | None:
+    """The length whose next power of two is `block`."""
+    atom = block.atom if isinstance(block, Size) else None
+    return atom.arguments[0] if isinstance(atom, Apply) and atom.function == "next_power_of_2" else None
+
+
+def divisibility(length: Dim, pitch: Dim) -> str:
+    """The words for a length that leaves no tile partial."""
+    kind = "a power of 2" if below_power(pitch) == length else f"a multiple of {pretty(pitch)}"
+    return f"{pretty(length)} is {kind}"
 
 
 def rounded_up(count: Dim) -> tuple[Dim, Dim] | None:
@@ -98,6 +125,11 @@ def stride_of(start: Dim, offset: Dim) -> Dim | None:
     strides = {exact_quotient(own.get(index, 0), step) for index, step in factors(start).items()}
     stride = strides.pop() if len(strides) == 1 else None
     return stride if stride is not None and len(terms_of(stride)) == 1 else None
+
+
+def stray_witness(survey: Survey, access: Access, sample: Sample | None) -> Witness | None:
+    name = access.buffer.name if access.buffer else None
+    return survey.witness(Symptom("stray access", parameter=name or ""), sample)
 
 
 def as_for(sample: Sample, *sizes: Dim) -> str:

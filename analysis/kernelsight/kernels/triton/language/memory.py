@@ -115,7 +115,8 @@ def load(
         shape = shape if own is None else broadcast(frame, shape, own)
     loaded = record(frame, "load", pointers, None if pointers.source and boundary_check else shape, active)
     if loaded.access and loaded.dtype.category in ("int", "uint", None) and execution_of(frame).launched:
-        index = loaded_index(execution_of(frame), loaded.access, None if other is None else as_block(other))
+        fill = int(other) if type(other) is float and other.is_integer() else other
+        index = loaded_index(execution_of(frame), loaded.access, None if fill is None else as_block(fill))
         if loaded.shape != ():
             loaded.latent = index
         elif index is not None:
