@@ -137,7 +137,7 @@ PAIRS = {
         def run(x, cu_seqlens):
             kernel[(len(cu_seqlens) - 1,)](x, torch.empty_like(x), cu_seqlens)
         """,
-        "warning: writes past an axis of `y` unless length is a multiple of 32",
+        "warning: writes past an axis of `y` unless each sequence's length is a multiple of 32",
     ),
     "a scratch buffer with the other axis": (
         """
@@ -232,7 +232,7 @@ def test_the_quick_fix_removes_the_finding(name, added, tmp_path):
     path = written(tmp_path, name, 2)
     (found,) = found_in(path)
     (edit,) = found.fix.edits
-    lines, row, column = path.read_text().split("\n"), edit.span.line - 1, edit.span.column
+    lines, row, column = path.read_text().split("\n"), edit.span.line - 1, edit.span.column - 1
     lines[row] = lines[row][:column] + edit.text + lines[row][column:]
     path.write_text("\n".join(lines))
     assert added in path.read_text()

@@ -228,13 +228,18 @@ def _samples(survey: Survey, tile: Tiling) -> Iterator[Sample]:
 def _fault(survey: Survey, access: Access, tile: Tiling, reach: Reach, sample: Sample) -> Fault:
     length, pitch = pretty(tile.length), tile.pitch
     condition = divisibility(tile.length, pitch)
+    example = as_for(sample, tile.length, pitch)
+    if _loaded(tile.length):
+        condition, example = (
+            f"each sequence's length is a multiple of {pretty(pitch)}",
+            f", as for {SHORT_LENGTH}",
+        )
     if isinstance(tile.length, int):
         detail = (
             f"This {VERBS[access.kind]} {name_of(access)} with no mask on an index that can pass {length}, "
             "the length of that axis"
         )
     else:
-        example = as_for(sample, tile.length, pitch)
         detail = f"This {VERBS[access.kind]} past an axis of {name_of(access)} unless {condition}{example}"
     # A grid that rounds up is a habit as often as a promise, so it takes a stray write to matter.
     is_meant = tile.shown_by == "mask" or (tile.shown_by == "grid" and access.kind != "load")
