@@ -36,6 +36,8 @@ class Scaling(NamedTuple):
     """Whether the index is the left operand there."""
     first: Site
     """The first multiplication on the way."""
+    is_widened_late: bool = False
+    """Whether its 32-bit result was then converted to 64 bits."""
 
 
 class Width(NamedTuple):
@@ -66,8 +68,13 @@ def begun(site: Site, dtype: DType, buffer: Buffer | None = None) -> Width:
 
 
 def after_cast(width: Width, dtype: DType) -> Width:
+    if dtype.category == "float":
+        return PLAIN
+    scalings = width.scalings
+    if is_64_bits(dtype):
+        scalings = tuple([each._replace(is_widened_late=not each.is_wide) for each in scalings])
     # A type that we cannot tell is most often the author's choice between int32 and int64.
-    return PLAIN if dtype.category == "float" else width._replace(is_wide=not dtype.known or dtype.bits == 64)
+    return Width(not dtype.known or dtype.bits == 64, width.sources, scalings)
 
 
 def after_operator(site: Site, operator: str, left: Block, right: Block) -> Width:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
 
+from kernelsight.interpreter.core.choices import force
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.grid import MOST_ON_LATER_AXES
 from kernelsight.sizes import (
@@ -22,6 +23,7 @@ from kernelsight.sizes import (
     symbols_of,
 )
 from kernelsight.sizes.shapes import RankSymbol
+from kernelsight.tensors.conventions import is_sequence_name
 from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.tensors.tensor import Tensor, numel
 from kernelsight.trials.evaluation import Sample, size_at, truth_at
@@ -40,17 +42,16 @@ class Growth:
         self.survey = survey
         given = survey.entry.arguments.values() if survey.entry else ()
         values = [*given, *survey.launch.arguments.values()]
-        tensors = (tensor_in(survey.frame.force(value)) for value in values)
-        self.shapes = [survey.facts.shape(tensor.shape) for tensor in tensors if tensor]
+        tensors = [tensor for value in values if (tensor := tensor_in(force(value, survey.facts)))]
+        self.shapes = [survey.facts.shape(tensor.shape) for tensor in tensors]
         self.counts = {part.numel for shape in self.shapes for part in shape if isinstance(part, Rest)}
         """The numbers of elements in dims that the code does not tell apart."""
         self.elements = list(dict.fromkeys(survey.size(numel(shape)) for shape in self.shapes))
         found = {symbol for size in self.elements for symbol in symbols_of(size) if is_chosen(symbol)}
-        numbers = (
-            survey.size(value) for value in survey.launch.arguments.values() if isinstance(value, Size)
-        )
+        numbers = (survey.size(each) for each in survey.launch.arguments.values() if type(each) is Size)
         used = {symbol for size in (*wanted, *survey.grid, *numbers) for symbol in symbols_of(size)}
         found = {symbol for symbol in found if symbol in used or symbol.size not in self.counts}
+        found -= {symbol for tensor in tensors for symbol in _unasked_tail(survey, tensor)}
         self.symbols = sorted(found, key=lambda symbol: symbol.serial)
 
     @cached_property
@@ -86,16 +87,25 @@ class Growth:
         return all(truth_at(wish, after) or not truth_at(wish, before) for wish in self.survey.wishes)
 
 
+def _unasked_tail(survey: Survey, tensor: Tensor) -> frozenset[Symbol]:
+    """Code that asks for two dims of a tensor, and for no later stride, takes it to have no more."""
+    match survey.facts.shape(tensor.shape):
+        case (_, _, *_, Rest() as tail) if max(tensor.stride_symbols or (0,)) < tail.front:
+            return symbols_of(tail.numel)
+    return frozenset()
+
+
 def _passes(size: Dim, most: int, before: Sample, after: Sample) -> bool:
     return (size_at(size, after) or 0) > max(most, size_at(size, before) or 0)
 
 
-class Role(NamedTuple):
+class Role(Enum):
     """What its place in a shape says about a size."""
 
-    counts_rows: bool
-    """All the elements or leading dims of a tensor, or the first dim of a matrix."""
-    is_outer: bool
+    ROWS = auto()  # All the elements or leading dims of a tensor, or the rows of the first matrix.
+    BATCH = auto()
+    SEQUENCE = auto()
+    FEATURES = auto()
 
 
 def input_dims(survey: Survey) -> dict[Symbol, Role]:
@@ -105,10 +115,13 @@ def input_dims(survey: Survey) -> dict[Symbol, Role]:
         shape = survey.facts.shape(tensor.shape) if tensor else ()
         for axis, part in enumerate(shape):
             symbol = as_symbol(survey.size(part.numel if isinstance(part, Rest) else part))
-            is_matrix = len(shape) == 2 and not isinstance(shape[1], Rest)
-            counts_rows = axis == 0 and (isinstance(part, Rest) or is_matrix)
-            if symbol and is_chosen(symbol):
-                roles.setdefault(symbol, Role(counts_rows, axis < len(shape) - 1))
+            if symbol is None or not is_chosen(symbol) or symbol in roles:
+                continue
+            if axis == 0 and (isinstance(part, Rest) or not roles):
+                is_matrix = len(shape) == 2 and not isinstance(shape[1], Rest)
+                roles[symbol] = Role.ROWS if isinstance(part, Rest) or is_matrix else Role.BATCH
+            else:
+                roles[symbol] = Role.SEQUENCE if is_sequence_name(symbol.name) else Role.FEATURES
     return roles
 
 

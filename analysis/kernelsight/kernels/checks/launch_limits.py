@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.kernels.checks.growth import example, input_dims
+from kernelsight.kernels.checks.growth import Role, example, input_dims
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.grid import MOST_ON_LATER_AXES
 from kernelsight.kernels.lanes import compared
 from kernelsight.kernels.triton.forks import like_upstream
 from kernelsight.kernels.triton.versions import gpu_of
 from kernelsight.sizes import PRECONDITION, Dim, Symbol, pretty, symbols_of
+from kernelsight.sizes.polynomial import terms_of
 from kernelsight.trials.evaluation import size_at
 from kernelsight.witness import Symptom
 
@@ -29,21 +30,16 @@ def check(survey: Survey) -> None:
 
 
 def _token_counts(survey: Survey, length: Dim) -> list[Symbol]:
-    """The sizes in `length` that run into the millions: rows, or a sequence that is walked in tiles."""
-    if isinstance(length, int):
-        return []
-    dims = input_dims(survey)
-    whole = {atom for term in length.terms for atom in term}
-    return [
-        symbol
-        for symbol, role in dims.items()
-        if symbol in symbols_of(length) and (role.counts_rows or (role.is_outer and symbol not in whole))
-    ]
+    """The sizes in `length` that run that high: rows, tokens, or a batch times its heads."""
+    dims = {symbol: role for symbol, role in input_dims(survey).items() if symbol in symbols_of(length)}
+    is_product = any(len(term) > 1 for term in terms_of(length))
+    long = (Role.ROWS, Role.SEQUENCE, Role.BATCH) if is_product else (Role.ROWS, Role.SEQUENCE)
+    return [symbol for symbol, role in dims.items() if role in long]
 
 
 def _too_many(survey: Survey, axis: int, length: Dim, symbol: Symbol) -> Fault | None:
     base = survey.sample()
-    for power in range(16, MOST_TOKENS.bit_length()) if base else ():
+    for power in range(12, MOST_TOKENS.bit_length()) if base else ():
         near = {**(base or {}), symbol: 2**power}
         if (size_at(length, near) or 0) <= MOST_ON_LATER_AXES:
             continue

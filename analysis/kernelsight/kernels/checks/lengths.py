@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Site
-from kernelsight.kernels.checks.growth import example, input_dims
+from kernelsight.kernels.checks.growth import Role, example, input_dims
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.lanes import compared
 from kernelsight.kernels.shapes import MOST_ELEMENTS
@@ -37,7 +37,7 @@ def _faults(survey: Survey) -> Iterator[tuple[Fault, Site]]:
         if not followed or not all(each in dims or each.default is not None for each in symbols_of(length)):
             continue
         fault = _uneven(survey, length, followed)
-        fault = fault or _too_large(survey, length, [each for each in followed if dims[each].counts_rows])
+        fault = fault or _too_large(survey, length, [each for each in followed if dims[each] is Role.ROWS])
         if fault:
             fault.assumes += assumes
             fault.related = tuple(survey.execution.sources(written))

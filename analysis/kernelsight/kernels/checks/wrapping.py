@@ -49,6 +49,7 @@ class Term(NamedTuple):
 def check(survey: Survey) -> None:
     terms = list(_terms(survey))
     waiting = [term for term in terms if not term.scaling.is_wide]
+    waiting.sort(key=lambda term: not term.scaling.is_widened_late)
     for term in list(waiting):
         if term in waiting and term.inner is not None and (sample := survey.sample()):
             _report_undeclared(survey, term, sample)
@@ -151,8 +152,11 @@ def _widened_sibling(
     sources = {each.site.node for each in term.scaling.sources}
     for other in terms:
         if other.scaling.is_wide and any(each.site.node in sources for each in other.scaling.sources):
-            own = _reach(other, _last_point(survey, other.access, sample))
-            if reach <= own * _SAME_MAGNITUDE and own <= reach * _SAME_MAGNITUDE:
+            point = _last_point(survey, other.access, sample)
+            own = _reach(other, point)
+            # One that is only scaled after it has wrapped was widened for its stride's sake.
+            is_sound = (size_at(other.index, point) or 0) < INT32_LIMIT
+            if is_sound and reach <= own * _SAME_MAGNITUDE and own <= reach * _SAME_MAGNITUDE:
                 return other
     return None
 
@@ -183,6 +187,8 @@ def _report(
         site = term.loaded.site
         subject = f"An int32 index from here, times {pretty(term.factor)}, wraps"
         related.append(term.scaling.site.note("it is multiplied here"))
+    elif term.scaling.is_widened_late:
+        subject = "This offset is widened only after it is worked out in 32 bits, and wraps"
     if sibling:
         related.append(sibling.scaling.site.note("this offset, which is as large, has 64 bits"))
     first, second, third = (point.get(pid, 0) for pid in survey.execution.program_ids)
@@ -191,7 +197,7 @@ def _report(
     fault = Fault(
         "offset-overflow",
         f"{subject} once {name} spans more than 2³¹ elements" + (f", as for {sizes}" if sizes else ""),
-        (TRIAL if sibling else PRECONDITION, *access.assumes),
+        (TRIAL if sibling or term.scaling.is_widened_late else PRECONDITION, *access.assumes),
         related=related,
         fix=limit_repairs.widened(term.scaling),
         witness=survey.witness(symptom, sample, changes),
