@@ -87,10 +87,14 @@ def run_trials(parent: Explorer, node: Definition, index: int, trials: Sequence[
         found = [each for each in result.diagnostics if _cause(each) not in seen]
         found = [each for each in found if (each.span, each.rule) not in known]
         is_valid = all(entry.complete for entry in entries)
-        if (not is_valid or any(each.severity != "hint" for each in found)) and (apart := trial.apart()):
+        if (found or not is_valid) and (apart := trial.apart()):
             for part in apart:
                 attempt(part)
-            return
+                found = [each for each in found if _cause(each) not in seen]
+                if is_valid and not found:
+                    break
+            # Options that were never meant to go together may fail in any way.
+            found = [each for each in found if is_valid and each.witness and each.precondition]
         if any(not each.witness and each.severity != "hint" for each in found):
             explained = read(trial, explains=True).analysis.diagnostics
             found = [each for each in found if each.witness] + [
