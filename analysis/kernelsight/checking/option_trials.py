@@ -170,6 +170,8 @@ def _packed(parts: Sequence[Options], paths: Sequence[Options], base: Options) -
         covered |= reached(*pack)
     if packs and _priority(packs[0][0])[0] == 0:
         # States and gates are laid out in another way for packed sequences, with no branch to show it.
-        tensors = (part for part in parts if _priority(part)[0] == 1 and set(part.values()) == {Given.PRESENT})
+        tensors = (
+            part for part in parts if _priority(part)[0] == 1 and set(part.values()) == {Given.PRESENT}
+        )
         packs[0] += [packs[0][0] | part for part in tensors]
     return [tuple(pack) for pack in packs]

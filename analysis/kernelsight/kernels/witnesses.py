@@ -26,7 +26,7 @@ from kernelsight.tensors.conventions import is_sequence_name
 from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.trials.evaluation import Sample, size_at
 from kernelsight.trials.inputs import Change, Uses, sizes_of, tensor_in, trial_of
-from kernelsight.trials.meanings import holds_boundaries
+from kernelsight.trials.meanings import holds_boundaries, holds_indices
 from kernelsight.trials.sampler import Sampler
 from kernelsight.trials.shapes import Shapes
 from kernelsight.witness import Contents, Trial, Witness
@@ -72,6 +72,8 @@ class _Completion:
         }
         self.guesses = 0
         self._rows = INDEXED_ROWS
+        given = self.entry.arguments.items()
+        self._boundaries = {name for name, value in given if holds_boundaries(name) and tensor_in(value)}
 
     def _with_later(self, final: Facts, used: set[Symbol]) -> tuple[Facts, Sample]:
         """What the entry states after the launch counts too, unless that would change the finding's sizes."""
@@ -106,6 +108,8 @@ class _Completion:
             tensor = buffer.tensor or tensor_in(passed)
             if (tensor and self.shapes.is_open(tensor)) or (name and not tensor):
                 self.guesses += 1
+                if name in self._boundaries:
+                    continue
                 self.shapes.fit(name or "", tensor, self._walk(survey, buffer, roles.get(buffer)))
         for survey, buffer in buffers:
             if buffer in roles and (name := survey.parameter_behind(buffer)):
@@ -113,12 +117,15 @@ class _Completion:
         tensors = {name: tensor_in(value) for name, value in self.entry.arguments.items()}
         model = next((self.shapes.of(name, each) for name, each in tensors.items() if each), ())
         for name, tensor in tensors.items():
-            if tensor and holds_boundaries(name) and name not in self.uses.contents:
+            if tensor and name in self._boundaries:
                 self.shapes.fit(name, tensor, (3,))
-                self.uses.contents[name] = _boundaries(prod(self.shapes.of(name, tensor)), self._rows)
+                count = prod(self.shapes.of(name, tensor))
+                count = min(max(count, 2), MOST_LISTED)
+                self.shapes.decided[name] = (count,)
+                self.uses.contents[name] = _boundaries(count, self._rows)
             elif tensor and self.shapes.is_open(tensor):
                 self.guesses += 2
-                self.shapes.fit(name, tensor, model)
+                self.shapes.imitate(tensor, model[:1] if holds_indices(name, "") else model)
         return trial_of(self.entry, self.facts, self.shapes.sample, self.draft.changes, self.uses)
 
     def _packed_length(self, roles: Mapping[Buffer, Role]) -> int | None:
@@ -130,7 +137,7 @@ class _Completion:
         for role in roles.values():
             if role.use is Use.OFFSETS and (rows := self._rows_of(role)):
                 return rows
-        if any(holds_boundaries(name) and value is not None for name, value in self.entry.arguments.items()):
+        if self._boundaries:
             named = (n for symbol, n in self.shapes.sample.items() if is_sequence_name(symbol.name))
             return next(named, None)
         return None

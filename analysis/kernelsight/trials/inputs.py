@@ -154,7 +154,7 @@ class _Call:
             return bool(is_true)
         if name not in self.uses.sizes and (usual := usual_number(name, annotation)) is not None:
             return usual or (0.5 if is_true else usual)
-        if name in self.uses.sizes or (value.used_as_size and value.size in self.uses.shapes):
+        if value.used_as_size and (is_true is not False or name in self.uses.sizes):
             return self.uses.shapes.at(value.size)
         fields = {key: part for key, part in value.parts.items() if type(key) is str and key.isidentifier()}
         if fields:

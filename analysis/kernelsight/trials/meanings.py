@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-_BOUNDARIES = re.compile(r"cu_\w*(seq|len)|indptr|start_loc|(^|_)offs(ets)?$", re.IGNORECASE)
+_BOUNDARIES = re.compile(r"cu_\w*(seq|len)|indptr|start_loc|^(seq_)?offs(ets)?$", re.IGNORECASE)
 
 
 def holds_boundaries(name: str) -> bool:
@@ -34,6 +34,8 @@ def usual_number(name: str, annotation: str) -> int | float | None:
     """For a scalar that no size depends on."""
     if name in _NUMBERS:
         return _NUMBERS[name]
+    if name.endswith("_mode") and "str" not in annotation:
+        return 0
     usual = None if "int" in annotation else next((n for form, n in _FLOATS if form.search(name)), None)
     return 1.0 if usual is None and "float" in annotation else usual
 

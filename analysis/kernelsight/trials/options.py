@@ -126,12 +126,19 @@ class OptionReader:
             return default or OTHER_FLOAT
         return True if "bool" in self._annotation(name) else Given.PRESENT
 
+    def is_float(self, name: str) -> bool:
+        return "float" in self._annotation(name) and "Tensor" not in self._annotation(name)
+
     def _is_flag(self, name: str) -> bool:
         default, annotation = self.entry.function.default(name), self._annotation(name)
         if type(default) is bool or "bool" in annotation:
             return True
         value = self.entry.arguments[name]
-        return not annotation and (default is UNBOUND or default is None) and not value.parts
+        return (
+            not annotation
+            and (default is UNBOUND or default is None)
+            and not (value.parts or value.used_as_size)
+        )
 
     def _annotation(self, name: str) -> str:
         annotation = self.entry.function.signature.parameters[name].annotation

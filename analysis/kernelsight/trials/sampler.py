@@ -11,6 +11,7 @@ from typing import NamedTuple
 from kernelsight.interpreter.core.conditions import Condition, Truth, decide
 from kernelsight.sizes import Apply, Dim, Facts, Kind, Size, Symbol, bounds, symbols_of
 from kernelsight.sizes.shapes import RankSymbol
+from kernelsight.tensors.conventions import is_sequence_name
 from kernelsight.trials.evaluation import Sample, compared_sizes, size_at, truth_at
 from kernelsight.trials.meanings import is_block_name
 
@@ -99,7 +100,7 @@ class Sampler:
         small, awkward, whole = cycle(_SMALL), cycle(_AWKWARD), cycle(_ROUND)
         sample: Sample = {}
         for symbol in dict.fromkeys((*self.symbols, *more)):
-            tile = self.tiles.get(symbol)
+            tile = self.tiles.get(symbol, 0 if is_sequence_name(symbol.name) else None)
             if symbol.default is not None:
                 value = symbol.default
             elif isinstance(symbol, RankSymbol):

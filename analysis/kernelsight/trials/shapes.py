@@ -20,10 +20,8 @@ class Shapes:
         self.sample = dict(sample)
         self.free = set(free)
         self._rests: dict[Rest, tuple[int, ...]] = {}
-        self._walked: dict[str, tuple[int, ...]] = {}
-
-    def __contains__(self, size: Dim) -> bool:
-        return size_at(self.facts.dim(size), self.sample) is not None
+        self.decided: dict[str, tuple[int, ...]] = {}
+        """By parameter, the shapes that do not follow from a symbolic one."""
 
     def at(self, size: Dim) -> int:
         size = self.facts.dim(size)
@@ -36,15 +34,15 @@ class Shapes:
         return any(map(self._free_symbol, self.facts.shape(tensor.shape)))
 
     def of(self, name: str, tensor: Tensor | None) -> tuple[int, ...]:
-        if tensor is None:
-            return self._walked.get(name, (ANY_LENGTH,))
-        return tuple(length for part in self.facts.shape(tensor.shape) for length in self._lengths(part))
+        if tensor is None or name in self.decided:
+            return self.decided.get(name, (ANY_LENGTH,))
+        return tuple(n for part in self.facts.shape(tensor.shape) for n in self._lengths(part))
 
     def fit(self, name: str, tensor: Tensor | None, walked: Sequence[int]) -> None:
         """Make room for a walk over axes of these lengths, outermost first."""
         if tensor is None:
-            if prod(walked) > prod(self._walked.get(name, (0,))):
-                self._walked[name] = tuple(walked) or (1,)
+            if prod(walked) > prod(self.decided.get(name, (0,))):
+                self.decided[name] = tuple(walked) or (1,)
             return
         shape = self.facts.shape(tensor.shape)
         open_parts = [part for part in shape if self._free_symbol(part)]
@@ -58,6 +56,17 @@ class Shapes:
             lengths[0] = (missing,)
         for part, own in zip(open_parts, lengths, strict=True):
             self._settle(part, own)
+
+    def imitate(self, tensor: Tensor, model: Sequence[int]) -> None:
+        """Give its open parts the lengths that stand in their places in `model`."""
+        shape = self.facts.shape(tensor.shape)
+        gap = next((at for at, part in enumerate(shape) if isinstance(part, Rest)), len(shape))
+        for at, part in enumerate(shape):
+            place = at if at <= gap else len(model) - len(shape) + at
+            if isinstance(part, Rest):
+                self._settle(part, tuple(model[at : max(len(model) - len(shape) + at + 1, 0)]))
+            else:
+                self._settle(part, (model[place] if 0 <= place < len(model) else ANY_LENGTH,))
 
     def _aligned(self, shape: Shape, walked: list[int]) -> list[tuple[int, ...]] | None:
         """The walked axes that each open part stands for, where the others take theirs by their lengths."""
@@ -102,6 +111,8 @@ class Shapes:
         )
         if lengths is not None and rank in (None, len(lengths)):
             return lengths
+        if elements == 1 and rank is None and (part.front or part.back):
+            return ()
         return (*[1] * ((rank or 1) - 1), elements)
 
 

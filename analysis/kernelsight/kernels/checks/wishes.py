@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from kernelsight.interpreter.core.conditions import Condition
-from kernelsight.sizes import Dim, Kind, Size, as_symbol, mod, next_power_of_2, symbols_of
+from kernelsight.sizes import Dim, Kind, Rest, Size, as_symbol, mod, next_power_of_2, symbols_of
 from kernelsight.sizes.polynomial import applications_in
 from kernelsight.tensors.conventions import is_sequence_name
+from kernelsight.tensors.tensor import numel
 from kernelsight.trials.inputs import tensor_in
 from kernelsight.trials.meanings import holds_boundaries
 
@@ -29,6 +30,11 @@ def wishes_of(survey: Survey) -> list[Condition]:
 def _zeros(survey: Survey) -> Iterator[Dim]:
     given = survey.entry.arguments if survey.entry else {}
     if any(holds_boundaries(name) and tensor_in(value) for name, value in given.items()):
+        for name, value in given.items():
+            if holds_boundaries(name) and (boundaries := tensor_in(value)):
+                first, *others = survey.facts.shape(boundaries.shape) or (3,)
+                yield (first.numel if isinstance(first, Rest) else first) - 3
+                yield numel(tuple(others)) - 1
         # Packed sequences come as a batch of one.
         for tensor in filter(None, map(tensor_in, given.values())):
             match survey.facts.shape(tensor.shape):
