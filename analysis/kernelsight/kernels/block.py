@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from math import isnan
 from typing import TYPE_CHECKING, NamedTuple
 
 from kernelsight.interpreter.core.choices import Merger
@@ -222,6 +223,7 @@ class Block(Value):
         holds = self.holds if self.holds == other.holds else None
         merged = Block(shape, self.dtype.merge(other.dtype, merger), index, holds=holds, buffer=buffer)
         merged.width = self.width.joined(other.width)
+        merged.padding = _common_padding(self.padding, other.padding)
         merged.step = Step("merge", (self, other), result=merged)
         return merged
 
@@ -257,6 +259,16 @@ def _common_index(left: Dim, right: Dim, merger: Merger) -> Dim | None:
         {term: n for term, n in terms_of(left).items() if term and terms_of(right).get(term) == n}
     )
     return shared + merger.either(left - shared, right - shared)
+
+
+def _common_padding(left: Padding, right: Padding) -> Padding:
+    """Where one path pads with zero and the other with data, the harmless zero stands for both."""
+    common = {}
+    for test in (each for each in left if each in right):
+        numbers = {value for value in (left[test], right[test]) if not isnan(value)}
+        if left[test] == right[test] or numbers <= {0.0}:
+            common[test] = numbers.pop() if numbers else left[test]
+    return common
 
 
 def _common_buffer(left: Buffer | None, right: Buffer | None, merger: Merger) -> Buffer | None:

@@ -11,7 +11,8 @@ from kernelsight.interpreter.core.conditions import Condition, Truth
 from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels.block import Block, Padding
 from kernelsight.kernels.lanes import LANE_SET, LANES, conjuncts, slack_of
-from kernelsight.sizes import Kind, Symbol, symbols_of
+from kernelsight.sizes import Symbol, symbols_of
+from kernelsight.sizes.polynomial import terms_of
 
 DATA: Final = math.nan
 """A value that comes from the data, such as minus the mean: not zero, unless by chance."""
@@ -33,6 +34,7 @@ _EXACT: dict[str, Callable[..., float]] = {
     "mul": python.mul,
     "truediv": python.truediv,
     "exp": math.exp,
+    "fast_expf": math.exp,
     "exp2": lambda value: 2.0**value,
     "log": lambda value: math.log(value) if value else -math.inf,
     "log2": lambda value: math.log2(value) if value else -math.inf,
@@ -53,9 +55,13 @@ def masked_with(mask: Truth, fill: Val) -> Padding:
     if type(fill) not in (int, float):
         return {}
     value = float(fill) if abs(fill) < _LEAST_SENTINEL else math.copysign(math.inf, fill)
-    return {
-        part: value for part in conjuncts(mask) if isinstance(part, Condition) and slack_of(part) is not None
-    }
+    return {part: value for part in conjuncts(mask) if isinstance(part, Condition) and _bounds_above(part)}
+
+
+def _bounds_above(test: Condition) -> bool:
+    """A block pointer also tests that it is not before the start, which makes no padding worth following."""
+    slack = slack_of(test)
+    return slack is not None and any(factor < 0 for factor in terms_of(slack).values())
 
 
 def after_unary(name: str, padding: Padding) -> Padding:
@@ -122,20 +128,17 @@ def inner_terms(left: Block, right: Block) -> Padding:
 
 
 def after_product(left: Padding, right: Padding) -> Padding:
-    """Rows of zeros on the left, and columns of zeros on the right, stay zeros.
-
-    Only under known sizes: attention often masks its loads in a stretch that never reaches the end.
-    """
+    """Rows of zeros on the left, and columns of zeros on the right, stay zeros."""
     return {
         test: 0.0
         for padding, lane in ((left, LANES[1]), (right, LANES[0]))
         for test, value in padding.items()
-        if value == 0 and _has_known_bound(test, lane)
+        if value == 0 and _is_along(test, lane)
     }
 
 
 def after_sum(block: Block, position: int) -> Padding:
-    """A row of padding sums to padding. Only under known sizes, as for a product."""
+    """A row of padding sums to padding."""
     assert block.shape is not None
     rank = len(block.shape)
     others = [lane for axis, lane in enumerate(reversed(LANES[:rank])) if axis != position]
@@ -143,14 +146,13 @@ def after_sum(block: Block, position: int) -> Padding:
     kept.padding = {
         test: value if value == 0 or math.isinf(value) else DATA
         for test, value in block.padding.items()
-        if any(_has_known_bound(test, lane) for lane in others)
+        if any(_is_along(test, lane) for lane in others)
     }
     return kept.rearranged([axis for axis in range(rank) if axis != position]).padding
 
 
-def _has_known_bound(test: Condition, lane: Symbol) -> bool:
-    symbols = symbols_of(test.key[1])
-    return symbols & LANE_SET == {lane} and all(symbol.kind is Kind.INDEX for symbol in symbols)
+def _is_along(test: Condition, lane: Symbol) -> bool:
+    return symbols_of(test.key[1]) & LANE_SET == {lane}
 
 
 def _lanes_of(block: Block, value: Val, test: Condition) -> float | None:

@@ -13,6 +13,22 @@ from kernelsight.tensors.dtypes import BOOL, DTYPES, FLOAT32, INT32, INT64, DTyp
 
 FLOAT16, BFLOAT16, FLOAT64, UINT32 = (DTYPES[name] for name in ("float16", "bfloat16", "float64", "uint32"))
 
+WIDE_FLOAT_ONLY = (
+    "exp",
+    "exp2",
+    "log",
+    "log2",
+    "cos",
+    "sin",
+    "sqrt",
+    "rsqrt",
+    "erf",
+    "floor",
+    "ceil",
+    "sigmoid",
+)
+"""The functions of `triton.language` that take only float32 and float64."""
+
 _SHARED_NAMES = [name for name in DTYPES if not name.startswith(("float8", "complex", "bool"))]
 TL_DTYPES: dict[str, DType] = {
     **{name: DTYPES[name] for name in _SHARED_NAMES},

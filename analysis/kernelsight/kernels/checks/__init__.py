@@ -9,6 +9,9 @@ from kernelsight.kernels.checks import (
     bounds,
     coverage,
     devices,
+    empty_rows,
+    exponents,
+    halves,
     launch_limits,
     layout,
     lengths,
@@ -19,10 +22,12 @@ from kernelsight.kernels.checks import (
     recompiling,
     retuning,
     stuck,
+    undefined,
     unwritten,
     views,
 )
 from kernelsight.kernels.checks.survey import Survey
+from kernelsight.kernels.numbers.graph import Graph
 
 if TYPE_CHECKING:
     from kernelsight.kernels.launch import Launch
@@ -33,6 +38,9 @@ def find_silent_faults(frame: Frame, launch: Launch) -> None:
     retuning.check(survey)
     recompiling.check(survey)
     padded.check(survey)
+    graph = Graph(survey.execution.steps)
+    for numbers in (undefined, exponents, empty_rows, halves):
+        numbers.check(survey, graph)
     for limit in (overflow, launch_limits, lengths, views, devices):
         limit.check(survey)
     # Each of these can bring on the later ones, and the cause is the better report.

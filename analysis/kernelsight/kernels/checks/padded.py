@@ -5,16 +5,22 @@ from __future__ import annotations
 import math
 
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.kernels.checks.bounds import may_be_ragged
-from kernelsight.kernels.checks.survey import Survey, tensor_of
-from kernelsight.kernels.checks.walks import limit_of
+from kernelsight.kernels.block import Block, Buffer
+from kernelsight.kernels.checks.numbers import source_of, witness
+from kernelsight.kernels.checks.ragged import padded_limit, partial_sample
+from kernelsight.kernels.checks.survey import Survey
+from kernelsight.kernels.checks.walks import Limit, limit_of, limits_in
 from kernelsight.kernels.execution import Reduction
+from kernelsight.kernels.numbers.graph import ARITHMETIC, FUNCTIONS, MOVES, buffers_behind, inputs
+from kernelsight.kernels.numbers.signs import Signs, signs_of
 from kernelsight.kernels.padding import NEUTRAL
 from kernelsight.sizes import UNINTENDED, pretty
+from kernelsight.trials.inputs import Change
 
 _WRITTEN = {0.0: "0", 1.0: "1", -math.inf: '-float("inf")', math.inf: 'float("inf")'}
 # What is left of a guard such as `tl.maximum(p, 1e-8)` is lost in rounding.
 _NEGLIGIBLE = 1e-4
+_ON_THE_WAY = ARITHMETIC | FUNCTIONS | MOVES | {"dot", "sum", "where", "merge", "trans"}
 
 
 def check(survey: Survey) -> None:
@@ -22,16 +28,20 @@ def check(survey: Survey) -> None:
         limit = limit_of(survey.truth(reduction.test))
         if limit is None or limit.lane not in reduction.lanes:
             continue
-        ranges = survey.ranges(tuple(map(survey.size, reduction.shape)), survey.place(reduction.place).loops)
-        if _matters(survey, reduction, isinstance(limit.bound, int)) and may_be_ragged(
-            survey, limit, ranges[limit.lane], ranges
+        if _matters(survey, reduction, isinstance(limit.bound, int)) and padded_limit(
+            survey, reduction.test, reduction.shape, reduction.place
         ):
+            buffers = buffers_behind(_operand(survey, reduction), _ON_THE_WAY)
+            padded = [each for each in buffers if _is_padded(survey, each, limit)]
             fault = Fault(
                 "padding-in-reduction",
                 f"The lanes past {pretty(limit.bound)} hold {_held(reduction.value)}, "
                 f"and the {reduction.name} counts them",
                 UNINTENDED,
                 advice=f"Reset them with `tl.where(mask, ..., {_WRITTEN[NEUTRAL[reduction.name]]})`.",
+                witness=witness(
+                    survey, "padding", padded, Change(), partial_sample(survey, limit, reduction.shape)
+                ),
             )
             survey.report(fault, reduction.site)
 
@@ -60,9 +70,15 @@ def _matters(survey: Survey, reduction: Reduction, is_concrete: bool) -> bool:
         return is_concrete and (reduction.value == 0 or math.isnan(reduction.value))
     # A zero is harmless among data of the right sign, which only the author knows; so this needs a launch
     # that surely pads, and values straight from memory.
-    return reduction.value == 0 and reduction.is_loaded and is_concrete and not _loads_nonnegative(survey)
+    is_exposed = reduction.value == 0 and reduction.is_loaded and is_concrete
+    return is_exposed and Signs.NEGATIVE in signs_of(_operand(survey, reduction))
 
 
-def _loads_nonnegative(survey: Survey) -> bool:
-    loaded = (tensor_of(access) for access in survey.accesses if access.kind == "load")
-    return any(tensor and tensor.storage.is_nonnegative for tensor in loaded)
+def _operand(survey: Survey, reduction: Reduction) -> Block | None:
+    steps = (step for step in survey.execution.steps if source_of(step).site.node is reduction.site.node)
+    return next((block for step in steps for block in inputs(step) if reduction.test in block.padding), None)
+
+
+def _is_padded(survey: Survey, buffer: Buffer, limit: Limit) -> bool:
+    masks = (survey.truth(access.mask) for access in survey.by_buffer[buffer])
+    return any(own.bound == limit.bound for mask in masks for own in limits_in(mask))

@@ -19,11 +19,10 @@ from kernelsight.kernels.padding import after_binary, after_selection, after_una
 from kernelsight.kernels.shapes import broadcast, listed
 from kernelsight.kernels.triton.language.registry import as_dtype, in_kernel, tl
 from kernelsight.kernels.triton.operators import apply_operator, by_release, common_type, note_accumulated
-from kernelsight.kernels.types import BFLOAT16, FLOAT64, promoted, type_name
+from kernelsight.kernels.types import BFLOAT16, FLOAT64, WIDE_FLOAT_ONLY, promoted, type_name
 from kernelsight.sizes import Dim, fresh
 from kernelsight.tensors.dtypes import FLOAT32, DType
 
-_WIDE_FLOAT_ONLY = ("exp", "exp2", "log", "log2", "cos", "sin", "sqrt", "rsqrt", "erf", "floor", "ceil")
 _LIBDEVICE = "triton.language.extra.libdevice."
 
 
@@ -74,7 +73,7 @@ def _math(name: str, allowed: tuple[DType, ...]) -> None:
     tl(name, f"math.{name}")(rule)
 
 
-for _name in (*_WIDE_FLOAT_ONLY, "sigmoid"):
+for _name in WIDE_FLOAT_ONLY:
     _math(_name, (FLOAT32, FLOAT64))
 _math("sqrt_rn", (FLOAT32,))
 

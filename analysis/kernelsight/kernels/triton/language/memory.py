@@ -99,9 +99,12 @@ def load(
 ) -> Block:
     if isinstance(pointer, Window):
         within = pointer.within(_checked_axes(frame, boundary_check))
-        return record(
+        tile = record(
             frame, "load", pointer.pointers(), pointer.block_shape, within, window=pointer.coordinates()
         )
+        if execution_of(frame).launched and options.get("padding_option") != "nan":
+            tile.padding, tile.is_loaded = masked_with(within, 0), True
+        return tile
     pointers = _pointers(frame, pointer, "tl.load")
     if mask is None and other is not None:
         frame.report(Fault("load-other-without-mask", "tl.load is given `other` but no `mask`"))
