@@ -15,7 +15,7 @@ from kernelsight.kernels.execution import Access
 from kernelsight.kernels.indexing.footprints import meeting, space_of
 from kernelsight.kernels.indexing.space import Space, is_arithmetic, reading
 from kernelsight.kernels.lanes import compared
-from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, pretty, symbols_of
+from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, Symbol, pretty, symbols_of
 from kernelsight.sizes.contents import Contents
 from kernelsight.trials.evaluation import Sample
 from kernelsight.witness import Symptom, Witness
@@ -71,6 +71,10 @@ def _is_known(size: Dim) -> bool:
     return all(symbol.kind is not Kind.UNKNOWN for symbol in symbols_of(size))
 
 
+def _is_walked(survey: Survey, pid: Symbol) -> bool:
+    return any(pid in symbols_of(each.offset or 0) for each in survey.accesses if each.kind == "load")
+
+
 def _races(survey: Survey, store: Access, sample: Sample) -> Iterator[Race]:
     space = space_of(survey, store)
     ids = survey.execution.program_ids
@@ -86,6 +90,9 @@ def _races(survey: Survey, store: Access, sample: Sample) -> Iterator[Race]:
         if ids[axis] not in used and lengths[axis] != 1 and _is_known(length)
     ]
     for axis in ignored:
+        # Packed sequences leave the batch axis idle, and their callers know that it has to be 1.
+        if any(isinstance(each, Contents) for each in used) and not _is_walked(survey, ids[axis]):
+            continue
         found, point = space.at(sample).find()
         if found is False:
             return

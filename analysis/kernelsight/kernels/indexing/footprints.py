@@ -49,6 +49,9 @@ def recorded_space(execution: Execution, access: Access, grid: Sequence[Dim]) ->
 def meeting(first: Space, second: Space, programs: Sequence[Symbol]) -> Meeting:
     """A point of each space with one offset, where the two differ in one of the indices `programs`."""
     is_same, cases = first == second, Cases()
+    # Showing by search that there is no such pair costs a hundred times as much as counting addresses.
+    if is_same and (reached := _reached(first)) is not None and count(first) == (reached.bit_count(), True):
+        return Meeting(False, {}, {})
     if any(_varies(symbol) for symbol in first.symbols | second.symbols):
         first, second = first.changed(cases), second.changed(cases)
     twins = {index: new_index() for index in second.ranges}
