@@ -73,9 +73,10 @@ def _walked(survey: Survey, access: Access) -> list[Axis]:
         rest = rest - position * stride
         axes.append(Axis(length if _is_given(length) else None, stride, _is_given(length)))
     space = simplified(space._replace(offset=rest))
+    single = {index for index, count in space.ranges.items() if count == 1}
     parts = linear(space.offset)
     for walker, stride in parts[0].items() if parts else ():
-        if space.ranges.get(walker) != 1 and _is_given(stride):
+        if walker not in single and _is_given(stride):
             axes.append(_axis(space, walker, stride))
     return axes
 
