@@ -175,3 +175,12 @@ def test_a_sum_that_a_loop_keeps_in_a_half_type(replayed):
     symptom, call = Symptom("precision", "kernel"), {"x": TensorInput((3, 5), "float16")}
     assert "is added to again in program (0, 0, 0)" in replayed(source, symptom, call).output
     assert replayed(source, symptom, call, edit=("(), tl.float16", "(), tl.float32")).status == 0
+
+
+def test_an_earlier_kernel_that_fails_too_does_not_hide_the_error(replayed):
+    earlier = "\n\n@triton.jit\ndef earlier(N: tl.constexpr):\n    lanes = tl.arange(0, N)\n"
+    source = SOURCE.replace("triton.next_power_of_2(n)", "n").replace(
+        "    with", "    earlier[(1,)](n)\n    with"
+    )
+    outcome = replayed(source + earlier, Symptom("raises", "kernel"), {"x": SMALL}, line=10)
+    assert outcome.status == 1 and "earlier, which fails too" in outcome.output

@@ -86,3 +86,6 @@ class Failures(Watcher):
             if isinstance(cause, triton.CompilationError) and hasattr(cause.node, "lineno") and cause.src:
                 texts.append(cause.src.splitlines()[cause.node.lineno - 1])
         return any(text.strip() in self.lines for text in texts)
+
+    def passes_over(self, error: Exception) -> bool:
+        return not self.explains(error)  # What one kernel refuses, those before it often refuse as well.

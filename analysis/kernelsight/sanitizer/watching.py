@@ -115,6 +115,10 @@ class Watcher:
         """Whether the error is the fault."""
         return False
 
+    def passes_over(self, error: Exception) -> bool:
+        """Whether the run goes on after this error in a kernel that is not watched."""
+        return False
+
 
 def first_lane(lanes: np.ndarray) -> tuple[int, ...]:
     return tuple(map(int, np.argwhere(lanes)[0]))
