@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Site
+from kernelsight.kernels.checks.given_layouts import host_functions
 from kernelsight.kernels.checks.growth import Role, example, input_dims
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.lanes import compared
@@ -38,7 +40,8 @@ def _faults(survey: Survey) -> Iterator[tuple[Fault, Site]]:
             continue
         fault = _uneven(survey, length, followed)
         fault = fault or _too_large(survey, length, [each for each in followed if dims[each] is Role.ROWS])
-        if fault:
+        leading = [each for each in followed if dims[each] in (Role.ROWS, Role.BATCH)]
+        if fault := fault or _empty(survey, length, leading):
             fault.assumes += assumes
             fault.related = tuple(survey.execution.sources(written))
             yield fault, site
@@ -104,6 +107,40 @@ def _too_large(survey: Survey, length: Dim, rows: list[Symbol]) -> Fault | None:
                 precondition=f"{pretty(length)} is at most {MOST_ELEMENTS:,}",
             )
     return None
+
+
+def _empty(survey: Survey, length: Dim, leading: list[Symbol]) -> Fault | None:
+    """An empty grid launches nothing, but the kernel is compiled first, and a block cannot be empty."""
+    base = survey.sample() if leading else None
+    for symbol in leading if base and not _asks_if_empty(survey) else ():
+        sample = {**(base or {}), symbol: 0}
+        is_launched = all(size_at(each, sample) is not None for each in survey.grid)
+        if size_at(length, sample) == 0 and is_launched and survey.sampler.admits(sample):
+            return Fault(
+                "block-not-power-of-two",
+                f"This block's length follows {pretty(symbol.size)}, and is 0 for an empty tensor",
+                PRECONDITION,
+                advice="Return early when there is nothing to do, or give the length a floor.",
+                witness=_witness(survey, sample),
+                precondition=f"{pretty(symbol.size)} is not 0",
+            )
+    return None
+
+
+def _asks_if_empty(survey: Survey) -> bool:
+    """Sizes are taken to be positive, so such a test leaves no fact behind, and only its syntax shows it."""
+    nodes = (node for function in host_functions(survey) for node in ast.walk(function.node))
+    tests = (node.test for node in nodes if isinstance(node, ast.If | ast.Assert))
+    return any(map(_may_test_for_zero, tests))
+
+
+def _may_test_for_zero(test: ast.expr) -> bool:
+    match test:
+        case ast.Compare(left=left, comparators=others):
+            return any(isinstance(each, ast.Constant) and each.value in (0, 1) for each in (left, *others))
+        case ast.BoolOp(values=values):
+            return any(map(_may_test_for_zero, values))
+    return True
 
 
 def _too_short(survey: Survey, depth: Dim, followed: list[Symbol]) -> Fault | None:
