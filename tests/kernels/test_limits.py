@@ -46,7 +46,7 @@ def test_the_witness_of_a_wrapped_offset_has_a_row_that_starts_past_the_limit():
     [
         {"row": WIDE},
         {"start": "tl.cast(row, tl.int64) * stride"},
-        {"start": "row * stride.to(tl.int64)"},
+        {"start": "row * tl.cast(stride, tl.int64)"},
         {"guard": "assert x.numel() < 2**31"},
     ],
 )
@@ -188,6 +188,7 @@ BLOCK = """
         ("width", "width", "assert width in (32, 64, 128)", ""),
         ("width", "width", "assert width == triton.next_power_of_2(width)", ""),
         ("width", "width", "assert width & (width - 1) == 0", ""),
+        ("width", "width", "assert not width & (width - 1)", ""),
         ("width", "triton.next_power_of_2(width)", "pass", ""),
         ("batch", "triton.next_power_of_2(batch)", "pass", "hint"),
         ("batch", "triton.next_power_of_2(batch)", "assert batch > 0", ""),

@@ -122,6 +122,11 @@ def _on_numbers(frame: Frame, operator: str, left: Val, right: Val) -> Val:
     (a, b), (c, d) = one, other
     if operator in COMPARISONS:
         return compare_sizes(operator, a * d, c * b, frame.facts)
+    if b == d == 1 and operator == "and_" and a - c in (1, -1):
+        # The usual test for a power of two: zero for those, and some positive number for the rest.
+        number = a if a - c == 1 else c
+        bits = sizes.minimum(1, sizes.next_power_of_2(number) - number) * sizes.fresh(low=1)
+        return Opaque(size=bits, scalar=scalar) if isinstance(left, Opaque) else bits
     if b == d == 1 and operator in SIZE_OPERATORS and float not in (type(left), type(right)):
         if operator == "pow" and isinstance(c, int) and c < 0:
             return Opaque(scalar=scalar)
