@@ -32,6 +32,9 @@ def source(*lines):
         ([SCALED, f"scaled[0]{NONE}"], "launch(x)"),
         ([SCALED, f"x + scaled{NONE}"], "launch(x)"),
         ([SCALED + NONE, "add[(1,)](x, scaled, True)"], "launch(x)"),
+        ([SCALED, f"torch.empty_like(scaled){NONE}"], "launch(x)"),
+        ([SCALED, f"if bias is None: scaled.float(){NONE}"], "launch(x)"),
+        ([f"step = bias.stride(0){NONE}", "add[(1,)](x, bias, bias is not None)"], "launch(x)"),
         (["copy = None if keep else x", f"copy.float(){NONE}"], "launch(x, keep=True)"),
         (["if keep: old = x.clone()", f"old.float(){UNBOUND}"], "launch(x)"),
         (
@@ -80,3 +83,9 @@ def test_what_the_code_does_not_provide_for_is_a_precondition(lines):
 def test_only_launchers_are_checked():
     body = source(SCALED, "scaled.float()")
     check(body.replace("add[(1,)](x, x, False)", "size = x.numel()  # revealed: 16"))
+
+
+@pytest.mark.parametrize(("annotation", "mark"), [("torch.Tensor | None", NONE), ("object", "")])
+def test_an_annotation_makes_an_argument_optional(annotation, mark):
+    body = source(f"step = bias.stride(0){mark}", "add[(1,)](x, bias, bias is not None)")
+    check(body.replace("bias=None", f"bias: {annotation}"))

@@ -48,9 +48,6 @@ class Options:
     def parameter(self, value: Val) -> str | None:
         return next((name for name, given in self.entry.arguments.items() if given is value), None)
 
-    def is_optional(self, name: str) -> bool:
-        return self.entry.function.default(name) is None
-
     def within(self, path: Path) -> list[Option]:
         return [*dict.fromkeys(filter(None, map(self._option, _tests(path))))]
 

@@ -6,13 +6,14 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from kernelsight.checking.absence import intent
 from kernelsight.checking.absence.options import Option, Options, Path, Setting
 from kernelsight.interpreter.core.choices import Choice
 from kernelsight.interpreter.core.conditions import Condition, Truth, decide, negate
 from kernelsight.interpreter.core.domain import Domain
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.journal import UNBOUND
-from kernelsight.interpreter.core.library import LIBRARY
+from kernelsight.interpreter.core.library import LIBRARY, External
 from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
@@ -22,13 +23,16 @@ from kernelsight.kernels.execution import Execution
 from kernelsight.kernels.launch import LAUNCHES, Launcher
 from kernelsight.results import Diagnostic
 from kernelsight.sizes import PRECONDITION, TRIAL, Assumed, Assumption
-from kernelsight.source.module import Module, per_module
+from kernelsight.source.module import Module
 from kernelsight.tensors.tensor import tensor_behind
 from kernelsight.trials.entries import ENTRY_CALLS, EntryCall
 from kernelsight.trials.failures import failing_call
 from kernelsight.trials.inputs import Change
 from kernelsight.witness import Input
 
+_NEEDING_A_VALUE = frozenset(
+    {"builtins.len", "triton.cdiv", "triton.next_power_of_2", "torch.empty_like", "torch.zeros_like"}
+)
 _REJECTED = Topic[Path]("paths on which the entry raises")
 _WAITING = Topic[Diagnostic]("findings that count only if the entry goes on to launch")
 _CAUSES = Topic[tuple[frozenset[tuple[Option, bool]], ast.AST]]("options that were reported, and where")
@@ -56,21 +60,35 @@ class AbsentValues(Domain):
             frame.run.notes.add(_REJECTED, [*_path(frame), *([] if truth is True else [truth])])
 
     def on_call(self, frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
-        if type(callee) is Launcher:
+        if type(callee.then if type(callee) is Choice else callee) is Launcher:
             frame.run.diagnostics += frame.run.notes[_WAITING]
             frame.run.notes.drop(_WAITING)
+        elif (
+            type(callee) is External
+            and callee.name in _NEEDING_A_VALUE
+            and node.args
+            and arguments.positional
+        ):
+            self.on_use(frame, node.args[0], arguments.positional[0])
 
     def on_use(self, frame: Frame, node: ast.expr, value: Val) -> None:
-        if type(value) is Choice or _optional(value):
+        # A kernel's own rules refuse a plain None.
+        if value is None and type(node) is ast.Name and frame.context is None:
+            value = frame.scope.get(node.id)
+        if type(value) is Choice or _optional(frame, value):
             _check(frame, node, value, None)
 
     def on_unbound(self, frame: Frame, node: ast.Name, value: Val) -> None:
-        _check(frame, node, value, UNBOUND)
+        _check(frame, node, frame.scope[node.id], UNBOUND)
 
 
-def _optional(value: Val) -> Opaque | None:
+def _optional(frame: Frame, value: Val) -> Opaque | None:
+    """The entry's optional argument that a value is, if it is one."""
     source = value.source if type(value) is Block else value
-    return source if type(source) is Opaque and source.default is None else None
+    if type(source) is not Opaque or not source.name or not (entries := frame.run.notes[ENTRY_CALLS]):
+        return None
+    is_argument = entries[-1].arguments.get(source.name) is source
+    return source if is_argument and intent.is_optional(entries[-1], source.name) else None
 
 
 def _path(frame: Frame) -> list[Condition]:
@@ -85,7 +103,7 @@ def _absences(frame: Frame, value: Val, absent: Val, cause: Path = ()) -> Iterat
                 yield from _absences(frame, side, absent, (*cause, condition))
     elif value is absent:
         yield _Absence(cause, is_default=False)
-    elif absent is None and (source := _optional(value)):
+    elif absent is None and (source := _optional(frame, value)):
         is_none = Condition(("is", source, None))
         if decide(is_none, frame.facts) is not False and negate(is_none) not in cause:
             yield _Absence((*cause, is_none), is_default=True)
@@ -96,34 +114,39 @@ def _check(frame: Frame, node: ast.expr, value: Val, absent: Val) -> None:
     if run.is_discarding or not run.notes[ENTRY_CALLS] or LIBRARY.is_stub(frame.module):
         return
     entry = run.notes[ENTRY_CALLS][-1]
-    # What a private function may be given is for its callers to say, and they are entries too.
-    if entry.name.rpartition(".")[2].startswith("_"):
-        return
     for absence in _absences(frame, value, absent):
         options, path = Options(entry, frame.facts), _path(frame)
-        deciding = options.within(absence.cause or path)
+        if not (deciding := options.within(absence.cause)):
+            continue
         returned = [guards for outer in frame.stack() for guards, _, _ in outer.returns]
-        if deciding and (setting := options.setting(absence.cause, path, [*run.notes[_REJECTED], *returned])):
-            others = [each for each in options.within(path) if each not in deciding]
-            # Two arguments may be meant to go together, as `has_bias` and `bias` are.
-            is_free = not any(setting[each] != (each.question == "none") for each in others) or any(
-                each.question == "requires_grad" for each in deciding
-            )
-            is_meant = not absence.is_default or _is_tested(entry, deciding[-1].parameter)
-            if is_meant or (is_free and entry.name not in _called(entry.function.module)):
-                needed = {each: setting[each] for each in (*deciding, *others)}
-                cause = frozenset((each, setting[each]) for each in deciding)
-                if all(cause != other or node is at for other, at in run.notes[_CAUSES]):
-                    run.notes.add(_CAUSES, (cause, node))
-                    _report(frame, node, absent, needed, setting, is_free and is_meant)
-                return
+        if not (setting := options.setting(absence.cause, path, [*run.notes[_REJECTED], *returned])):
+            continue
+        needed = {each: setting[each] for each in (*deciding, *options.within(path))}
+        cause = frozenset((each, setting[each]) for each in deciding)
+        assumes = _evidence(frame, entry, absence, deciding, needed)
+        if assumes and all(cause != other or node is at for other, at in run.notes[_CAUSES]):
+            run.notes.add(_CAUSES, (cause, node))
+            _report(frame, node, absent, needed, setting, assumes)
+        return
 
 
-@per_module
-def _called(module: Module) -> frozenset[str]:
-    """What the file itself calls. A default of None there most often only holds a place."""
-    callees = (node.func for node in ast.walk(module.file.tree) if isinstance(node, ast.Call))
-    return frozenset(ast.unparse(each) for each in callees if isinstance(each, ast.Name | ast.Attribute))
+def _evidence(
+    frame: Frame, entry: EntryCall, absence: _Absence, deciding: list[Option], needed: Setting
+) -> Assumption | None:
+    """How far the code shows that it is meant for such a call. None if its callers have to say."""
+    others = [each for each in needed if each not in deciding]
+    # Two arguments may be meant to go together, as `has_bias` and `bias` are.
+    is_free = all(needed[each] == (each.question == "none") for each in others) or any(
+        each.question == "requires_grad" for each in deciding
+    )
+    is_meant = not absence.is_default or intent.is_tested(entry, deciding[-1].parameter)
+    if intent.is_private(entry):
+        # Its callers do not read its kernels again.
+        return PRECONDITION if is_meant and is_free and frame.context else None
+    if is_meant:
+        return TRIAL if is_free else PRECONDITION
+    # In a function that the file calls, a default of None most often only holds a place.
+    return PRECONDITION if is_free and not intent.has_callers(entry) else None
 
 
 def _made_none(host: Frame, execution: Execution, node: ast.expr) -> ast.AST:
@@ -145,18 +168,8 @@ def _made_none(host: Frame, execution: Execution, node: ast.expr) -> ast.AST:
     return host.node
 
 
-def _is_tested(entry: EntryCall, name: str) -> bool:
-    for node in ast.walk(entry.function.node):
-        match node:
-            case ast.Compare(ast.Name(id=tested), [ast.Is() | ast.IsNot()], [ast.Constant(None)]) if (
-                tested == name
-            ):
-                return True
-    return False
-
-
 def _report(
-    frame: Frame, node: ast.expr, absent: Val, needed: Setting, setting: Setting, is_meant: bool
+    frame: Frame, node: ast.expr, absent: Val, needed: Setting, setting: Setting, assumes: Assumption
 ) -> None:
     run, text = frame.run, ast.unparse(node)
     when = " and ".join(option.in_words(answer) for option, answer in needed.items())
@@ -171,7 +184,7 @@ def _report(
     fault = _OnSettledPath(
         "unbound-under-option" if absent is UNBOUND else "none-used",
         detail,
-        TRIAL if is_meant else PRECONDITION,
+        assumes,
         related=[Site(frame.module, node).note("it is used here")] if kernels else [],
         witness=failing_call(frame, _arguments(run.notes[ENTRY_CALLS][-1], setting)),
         precondition=first.in_words(not answer) if len(needed) == 1 else f"not all of: {when}",
