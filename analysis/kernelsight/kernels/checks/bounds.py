@@ -38,19 +38,21 @@ def check(survey: Survey) -> None:
         elif access.is_reached and access.buffer:
             undecided.append(access)
     tiles = tilings(survey)
-    if not partial_tiles.check(survey, undecided, tiles):
+    if partial_tiles.check(survey, undecided, tiles):
+        return
+    survey.launch.proved_in_bounds = _is_proved(survey)
+    if not survey.launch.proved_in_bounds:
         capacity.check(survey, undecided, tiles)
 
 
-def is_proved(survey: Survey) -> bool:
+def _is_proved(survey: Survey) -> bool:
     """Whether no access can leave its tensor, whatever positive sizes the launcher admits."""
-    if survey.launch.is_cut_short or not 0 < len(survey.accesses) == len(survey.execution.accesses):
+    accesses = survey.accesses
+    if survey.launch.is_cut_short or not 0 < len(accesses) == len(survey.execution.accesses):
         return False
-    for access in survey.accesses:
-        room = capacity.room_of(survey, access)
-        if room is None or space_of(survey, access).leaves(room) != NO:
-            return False
-    return True
+    rooms = [room for access in accesses if (room := capacity.room_of(survey, access)) is not None]
+    pairs = zip(accesses, rooms, strict=False)
+    return len(rooms) == len(accesses) and all(space_of(survey, each).leaves(n) == NO for each, n in pairs)
 
 
 def past_tensor(survey: Survey, access: Access) -> Fault | None:
