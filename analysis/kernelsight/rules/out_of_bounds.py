@@ -3,9 +3,11 @@ from kernelsight.rules import define
 RULE = define(
     __name__,
     "A load or store leaves its tensor, or the row that it belongs to.",
-    """With known sizes, the ends of every program id, loop and lane are tried, and a point that passes the
-    mask and misses the tensor is an error. With symbolic sizes, a store is reported when it has no mask
-    on an index that the kernel elsewhere tests against the length of that axis.""",
+    """With known sizes, a point that passes the mask and misses the tensor is an error. With none, each
+    length that the kernel cuts into tiles is tried with a partial last tile. Passing it is a warning if the
+    kernel tests that index elsewhere, or writes under a grid that rounds up; otherwise it is an unstated
+    precondition, for `--audit`. A buffer that is allocated too small, a missing lower bound, and a mask on
+    other axes than its offsets are warnings too.""",
     "Mask the access with the test for that index.",
     """
   import torch

@@ -41,13 +41,15 @@ def find_silent_faults(frame: Frame, launch: Launch) -> None:
     graph = Graph(survey.execution.steps)
     for numbers in (undefined, exponents, empty_rows, halves):
         numbers.check(survey, graph)
-    for limit in (overflow, launch_limits, lengths, views, devices):
+    for limit in (overflow, launch_limits, lengths, devices):
         limit.check(survey)
     # Each of these can bring on the later ones, and the cause is the better report.
     # They also argue from what the kernel does not do, which takes all of it.
     if launch.is_cut_short:
+        views.check(survey)
         bounds.check(survey)
     elif not any(cause.check(survey) for cause in (stuck, masks, coverage, layout)):
+        views.check(survey)
         races.check(survey)
         unwritten.check(survey)
         bounds.check(survey)

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from kernelsight.interpreter.core.conditions import Condition, Truth
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels.checks import capacity, partial_tiles
 from kernelsight.kernels.checks.survey import VERBS, Survey, name_of, tensor_of
 from kernelsight.kernels.checks.tiling import tilings
-from kernelsight.kernels.checks.walks import Limit, linear
+from kernelsight.kernels.checks.walks import linear
 from kernelsight.kernels.execution import Access
 from kernelsight.kernels.indexing.evaluation import Point
 from kernelsight.kernels.indexing.footprints import space_of
 from kernelsight.kernels.indexing.search import NO
-from kernelsight.kernels.indexing.space import Space
-from kernelsight.kernels.lanes import LANES, compared, conjuncts, sizes_in
+from kernelsight.kernels.lanes import LANES, compared
 from kernelsight.sizes import (
-    Apply,
     Assumed,
     Assumption,
-    Atom,
     Dim,
     Kind,
     Size,
     Symbol,
-    bounds,
     exact_quotient,
     symbols_of,
 )
@@ -48,7 +43,9 @@ def check(survey: Survey) -> None:
 def _is_proved(survey: Survey) -> bool:
     """Whether no access can leave its tensor, whatever positive sizes the launcher admits."""
     accesses = survey.accesses
-    if survey.launch.is_cut_short or not 0 < len(accesses) == len(survey.execution.accesses):
+    # Only a reading that counts work says whether a call, which may access anything, went unread.
+    is_all_read = survey.execution.counts and all(work.costed for work in survey.launch.trace)
+    if not is_all_read or not 0 < len(accesses) == len(survey.execution.accesses):
         return False
     rooms = [room for access in accesses if (room := capacity.room_of(survey, access)) is not None]
     pairs = zip(accesses, rooms, strict=False)
@@ -101,41 +98,3 @@ def _in_program(survey: Survey, access: Access, point: Point) -> str:
     if symbols_of(access.offset or 0).isdisjoint(axes):
         return ""
     return f", in program ({', '.join(str(point.get(axis, 0)) for axis in axes)})"
-
-
-def may_be_ragged(survey: Survey, limit: Limit, length: Dim, ranges: dict[Atom, Dim]) -> bool:
-    """Whether the last block can reach past the limit. With sizes that are not known, a mask implies so."""
-    last = limit.start + length - 1
-    if isinstance(limit.bound, int) and isinstance(length, int):
-        indices = {index: count for index, count in ranges.items() if isinstance(index, Symbol)}
-        return bool(Space(indices).find(compared("ge", last, limit.bound)).found)
-    if survey.facts.is_multiple(limit.bound, length) or _is_constrained(survey, limit.bound):
-        return False
-    if limit.start == 0:
-        return (
-            bounds(limit.bound - length)[0] < 0
-            and survey.facts.is_nonnegative(limit.bound - length) is not True
-        )
-    counts = [ranges.get(symbol, 1) for symbol in symbols_of(limit.start)]
-    return not any(_rounds_down(count) for count in (length, *counts))
-
-
-def _is_constrained(survey: Survey, length: Dim) -> bool:
-    """Whether the host asserts something of it that holds only sometimes: `assert not FUSED or n == 8`."""
-    return any(
-        type(key) is tuple
-        and key[0] == "all"
-        and not holds
-        and any(_fixes(part, length) for part in conjuncts(Condition(key)))
-        for key, holds in survey.facts.known.items()
-    )
-
-
-def _fixes(part: Truth, length: Dim) -> bool:
-    is_unequal = isinstance(part, Condition) and part.key[0] == "zero" and not part.holds
-    return is_unequal and any(symbols_of(size) == symbols_of(length) for size in sizes_in(part))
-
-
-def _rounds_down(count: Dim) -> bool:
-    atoms = [] if isinstance(count, int) else [atom for term in count.terms for atom in term]
-    return any(isinstance(atom, Apply) and atom.function == "floordiv" for atom in atoms)
