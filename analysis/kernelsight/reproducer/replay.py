@@ -32,6 +32,7 @@ _WATCHERS: dict[SymptomKind, str] = {
     "recompiles": "Recompilations",
 }
 _OWN_NAMES = ("witness", "tensor", "FINDING", "CALLS", "WATCHER", "test_reproducer")
+_FAILING_PLACES = ("it fails here", "it is used here")
 _TORCH = External("torch", None, "torch")
 
 
@@ -202,7 +203,7 @@ def _watcher(index: Index, finding: Diagnostic, witness: Witness, writer: _CallW
         "programs": symptom.programs,
     }
     if symptom.kind == "raises":
-        inner = [related.span for related in finding.related if related.message == "it fails here"]
+        inner = [related.span for related in finding.related if related.message in _FAILING_PLACES]
         statements = [_statement_at(index, span) for span in inner or [finding.span]]
         fields["lines"] = tuple(line for _, lines in statements for line in lines)
         fields["in_autograd"] = witness.trials[0].backward and isinstance(statements[0][0], ast.Return)

@@ -2,15 +2,15 @@
 
 import linecache
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
 import triton
 
 from kernelsight.sanitizer.device import DEVICES, device_of
-from kernelsight.sanitizer.running import causes_of
-from kernelsight.sanitizer.watching import Launch, Observed, Patches, Watcher, tensors_in
+from kernelsight.sanitizer.running import causes_of, is_refusal
+from kernelsight.sanitizer.watching import Call, Launch, Observed, Patches, Run, Watcher, tensors_in
 
 
 class LaunchLimits(Watcher):
@@ -29,9 +29,7 @@ class LaunchLimits(Watcher):
 class MixedDevices(Watcher):
     """The inputs are on the second GPU, while the first is the current one."""
 
-    def examine(
-        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
-    ) -> None:
+    def examine(self, run: Run, calls: list[Call]) -> None:
         with Patches() as patches:
             patches.set(DEVICES, "inputs", torch.device("cuda", 1))
             super().examine(run, calls)
@@ -46,9 +44,7 @@ class MixedDevices(Watcher):
 class Recompilations(Watcher):
     """Each call brings constants or a tuning key that no earlier one had."""
 
-    def examine(
-        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
-    ) -> None:
+    def examine(self, run: Run, calls: list[Call]) -> None:
         seen: set[str] = set()
         for call in calls:
             self.keys: set[str] = set()
@@ -88,4 +84,14 @@ class Failures(Watcher):
         return any(text.strip() in self.lines for text in texts)
 
     def passes_over(self, error: Exception) -> bool:
-        return not self.explains(error)  # What one kernel refuses, those before it often refuse as well.
+        """What one kernel refuses, those before it often refuse as well."""
+        if self.explains(error) or is_refusal(error):
+            return False
+        self.others.append(error)
+        return True
+
+    def examine(self, run: Run, calls: list[Call]) -> None:
+        self.others: list[Exception] = []
+        super().examine(run, calls)
+        if self.others:
+            raise self.others[0]

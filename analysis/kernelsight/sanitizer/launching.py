@@ -55,25 +55,23 @@ def _launch(
     source = triton.compiler.ASTSource(kernel, *signature)
     grid = (*map(operator.index, grid(arguments) if callable(grid) else grid), 1, 1)[:3]
     launch = Launch(kernel, arguments, grid, options, partial(triton.compile, source, target, vars(options)))
-    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), np.errstate(all="ignore"):
-        if watcher.watches(launch):
-            watcher.launches += 1
-            watcher.launched(launch)
-            # The interpreter accepts much that the compiler refuses.
-            ir.load_dialects(context := ir.context())
-            backend.load_dialects(context)
-            functions = backend.get_codegen_implementation(options)
-            source.make_ir(target, options, functions, backend.get_module_map(), context)
-        values = {
-            name: kernel_value(name, value, kind)
-            for (name, value), (kind, _) in zip(arguments.items(), kinds, strict=True)
-        }
-        try:
-            _run_programs(launch, watcher, partial(kernel, **values))
-        except Exception as error:
-            if watcher.watches(launch) or not watcher.passes_over(error):
-                raise
-            REPLACED[f"{launch.name}, which fails too, by nothing"] = None
+    values = {name: (value, kind) for (name, value), (kind, _) in zip(arguments.items(), kinds, strict=True)}
+    try:
+        with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch(), np.errstate(all="ignore"):
+            if watcher.watches(launch):
+                watcher.launches += 1
+                watcher.launched(launch)
+                # The interpreter accepts much that the compiler refuses.
+                ir.load_dialects(context := ir.context())
+                backend.load_dialects(context)
+                functions = backend.get_codegen_implementation(options)
+                source.make_ir(target, options, functions, backend.get_module_map(), context)
+            given = {name: kernel_value(name, *typed) for name, typed in values.items()}
+            _run_programs(launch, watcher, partial(kernel, **given))
+    except Exception as error:
+        if not watcher.passes_over(error):
+            raise
+        REPLACED[f"{launch.name}, which fails too, by nothing"] = None
 
 
 def _run_programs(launch: Launch, watcher: Watcher, body: Callable[[], object]) -> None:

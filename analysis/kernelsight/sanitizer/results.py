@@ -1,12 +1,10 @@
 """Watchers of results: those that follow a layout or unwritten memory, and those that are not finite."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 
 from kernelsight.sanitizer.numerics import numbers_of
-from kernelsight.sanitizer.watching import Access, Launch, Observed, Watcher, first_lane
+from kernelsight.sanitizer.watching import Access, Call, Launch, Observed, Run, Watcher, first_lane
 
 
 def require_same(first: dict[str, torch.Tensor], second: dict[str, torch.Tensor], change: str) -> None:
@@ -25,9 +23,7 @@ def require_same(first: dict[str, torch.Tensor], second: dict[str, torch.Tensor]
 class Layouts(Watcher):
     needs_values = True
 
-    def examine(
-        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
-    ) -> None:
+    def examine(self, run: Run, calls: list[Call]) -> None:
         for call in calls:
             require_same(
                 run(call, layout="dense"), run(call, layout="strided"), "for a view of the same values"
@@ -37,9 +33,7 @@ class Layouts(Watcher):
 class UnwrittenMemory(Watcher):
     needs_values = True
 
-    def examine(
-        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
-    ) -> None:
+    def examine(self, run: Run, calls: list[Call]) -> None:
         for call in calls:
             require_same(run(call), run(call, poisoned=True), "if empty tensors start with other contents")
 
@@ -49,9 +43,7 @@ class NonFiniteResults(Watcher):
 
     needs_values = True
 
-    def examine(
-        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
-    ) -> None:
+    def examine(self, run: Run, calls: list[Call]) -> None:
         for call in calls:
             for name, tensor in run(call).items():
                 if (wrong := ~(tensor.double() < np.inf)).any():

@@ -12,7 +12,15 @@ from kernelsight.sanitizer.device import DEVICES, Placement
 from kernelsight.sanitizer.inputs import InputMaker
 from kernelsight.sanitizer.launching import intercept_launches
 from kernelsight.sanitizer.memory import Allocation
-from kernelsight.sanitizer.watching import REPLACED, Inconclusive, Observed, Patches, Watcher, tensors_in
+from kernelsight.sanitizer.watching import (
+    REPLACED,
+    Call,
+    Inconclusive,
+    Observed,
+    Patches,
+    Watcher,
+    tensors_in,
+)
 
 _LIBRARIES = {"torch", "triton", "numpy", "einops", *sys.stdlib_module_names} - {"__main__"}
 
@@ -68,9 +76,7 @@ def is_refusal(error: BaseException) -> bool:
     return is_raised and not isinstance(error, ImportError)
 
 
-def verdict_on(
-    watcher: Watcher, calls: list[Callable[..., object]], backward: bool = False
-) -> tuple[int, str]:
+def verdict_on(watcher: Watcher, calls: list[Call], backward: bool = False) -> tuple[int, str]:
     """1 if the fault shows, 0 if it does not, and 2 if that cannot be told; and why."""
     try:
         with Patches() as patches:
@@ -94,7 +100,7 @@ def verdict_on(
     return 0, "the call runs, and the fault does not show"
 
 
-def replay(finding: str, watcher: Watcher, calls: list[Callable[..., object]], backward: bool = False) -> int:
+def replay(finding: str, watcher: Watcher, calls: list[Call], backward: bool = False) -> int:
     status, why = verdict_on(watcher, calls, backward)
     print("Replaced:", "; ".join(REPLACED))
     print([f"Passed: {why}", f"reproduced: {finding}\n  {why}", f"Could not tell: {why}"][status])

@@ -14,6 +14,10 @@ import triton
 REPLACED: dict[str, None] = {}
 """What has stood in for the real thing so far, in words."""
 KERNEL_CODE: set[object] = set()
+Call = Callable[..., object]
+"""Makes a call, given an `InputMaker` for its tensors."""
+Run = Callable[..., dict[str, torch.Tensor]]
+"""Runs a `Call`, as `run_call` does."""
 
 
 class Observed(BaseException):
@@ -93,9 +97,7 @@ class Watcher:
     def watches(self, launch: Launch) -> bool:
         return self.kernel in ("", launch.name)
 
-    def examine(
-        self, run: Callable[..., dict[str, torch.Tensor]], calls: list[Callable[..., object]]
-    ) -> None:
+    def examine(self, run: Run, calls: list[Call]) -> None:
         for call in calls:
             run(call)
 
@@ -116,7 +118,7 @@ class Watcher:
         return False
 
     def passes_over(self, error: Exception) -> bool:
-        """Whether the run goes on after this error in a kernel that is not watched."""
+        """Whether the run goes on after this error in a launch."""
         return False
 
 
