@@ -133,3 +133,13 @@ def test_no_offset_exceeds_a_ceiling():
                     assert offset <= value_at(ceiling, {T: t, H: h})
                     checked += 1
     assert checked > 500
+
+
+def test_programs_that_own_their_tiles_never_meet():
+    column, across = new_index(), new_index()
+    rows, k = tiled(masked=True), across.size * 32 + column.size
+    ranges = {**rows.ranges, across: 3, column: 32}
+    space = Space(ranges, rows.tests, rows.offset * 70 + k).at({B: 5, T: 1000, H: 12})
+    masked = space.where(compared("lt", k, 70))
+    assert meeting(masked, masked, [PID, TURN, across]).found is False
+    assert meeting(space, space, [PID, TURN, across]).found

@@ -15,6 +15,7 @@ from kernelsight.sizes.bounds import Interval
 from kernelsight.sizes.polynomial import Monomial, applications_in, apply, from_terms
 
 MOST_SLACKS = 48
+_HOST = 3  # The first rank of what is the same at every point.
 
 
 class _Contradiction(Exception):
@@ -121,21 +122,30 @@ def _tidied(slacks: Iterable[Dim]) -> list[Size]:
 def _rank(atom: Atom) -> int:
     """Inner things go first, so that the factors of what is eliminated stay plain sizes."""
     if isinstance(atom, Symbol):
-        return 0 if atom.kind is Kind.INDEX else 5
+        return 0 if atom.kind is Kind.INDEX else _HOST + 2
     assert isinstance(atom, Apply)
     if all(symbol.kind in (Kind.INPUT, Kind.PARAMETER) for symbol in atom.symbols):
-        return 3 if atom.function in ("cdiv", "floordiv", "mod") else 4
+        return _HOST if atom.function in ("cdiv", "floordiv", "mod") else _HOST + 1
     return 1 if atom.function == "mod" else 2
 
 
 def _next_atom(system: list[Size], is_kept: Callable[[Atom], bool]) -> Atom | None:
-    signs: dict[Atom, list[int]] = {}
+    """The low digits of an offset go first: what is left then has a common factor, and can be rounded."""
+    uses: dict[Atom, list[int]] = {}
     for slack in system:
         for term, factor in slack.terms.items():
+            weight = abs(factor) << 64 * len(term)
             for atom in term:
-                if not is_kept(atom):
-                    signs.setdefault(atom, [0, 0])[factor > 0] += 1
-    return min(signs, key=lambda atom: (_rank(atom), signs[atom][0] * signs[atom][1]), default=None)
+                use = uses.get(atom) or uses.setdefault(atom, [0, 0, 0])
+                use[factor > 0] += 1
+                if weight > use[2]:
+                    use[2] = weight
+
+    def order(atom: Atom) -> tuple[int, ...]:
+        (down, up, weight), rank = uses[atom], _rank(atom)
+        return (0, weight, rank, down * up) if rank < _HOST else (rank, 0, 0, down * up)
+
+    return min((atom for atom in uses if not is_kept(atom)), key=order, default=None)
 
 
 def _without(system: list[Size], atom: Atom) -> Iterator[Dim]:

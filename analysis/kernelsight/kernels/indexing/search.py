@@ -46,6 +46,8 @@ class Search:
         for point in (_corner(ranges, last=True), _corner(ranges, last=False)):
             if all(holds_at(test, point) for test in tests):
                 return Answer(True, point)
+        if projection(_slacks(known)) is None:
+            return NO
         answer = self._solve(known, list(ranges))
         is_doubtful = answer.found and not all(holds_at(test, answer.point) for test in tests)
         return UNKNOWN if is_doubtful else answer
