@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import math
 from collections.abc import Iterator
 
@@ -190,8 +191,13 @@ def _in_quotient(survey: Survey, graph: Graph, step: Step) -> Fault | None:
     """`e / (1 + e)`, and the tangent that is written in the same way."""
     sides = {"add", "sub", "mul", "cast"}
     for user, _ in graph.after(step.result, sides):
-        is_on_both = all(step in before(each, sides) for each in user.operands)
-        if user.name == "truediv" and is_on_both and _is_unguarded(graph, user):
+        if user.name != "truediv" or step not in before(user.operands[1], sides):
+            continue
+        above = (each for each in before(user.operands[0], sides) if each.name == step.name)
+        written = ast.dump(source_of(step).site.node)
+        if any(ast.dump(source_of(each).site.node) == written for each in above) and _is_unguarded(
+            graph, user
+        ):
             detail = "This exponential is inf for an exponent above 88, and the quotient is then inf / inf"
             return _of_large_input(survey, step, detail, "Write the quotient with `tl.sigmoid`.")
     return None
