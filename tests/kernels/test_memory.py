@@ -90,7 +90,7 @@ PAIRS = {
         "warning: `y` has no room for the last tile unless n is a multiple of 64, as for n=65",
     ),
     "a program id that is not scaled": (
-        vector("tl.store(y + i, tl.load(x + «i¦tl.program_id(0) + lane», i < n), i < n)"),
+        vector("tl.store(y + «i¦tl.program_id(0) + lane», 1.0, «i¦tl.program_id(0) + lane» < n)"),
         "warning: counts blocks of 64",
     ),
     "a loop over whole tiles": (

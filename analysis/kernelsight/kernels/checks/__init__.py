@@ -16,6 +16,7 @@ from kernelsight.kernels.checks import (
     layout,
     lengths,
     masks,
+    offsets,
     overflow,
     padded,
     races,
@@ -48,7 +49,7 @@ def find_silent_faults(frame: Frame, launch: Launch) -> None:
     if launch.is_cut_short:
         views.check(survey)
         bounds.check(survey)
-    elif not any(cause.check(survey) for cause in (stuck, masks, coverage, layout)):
+    elif not any(cause.check(survey) for cause in (stuck, masks, offsets, coverage, layout)):
         views.check(survey)
         races.check(survey)
         unwritten.check(survey)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from itertools import combinations, permutations
 
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.kernels.checks import offsets
 from kernelsight.kernels.checks.survey import Survey, name_of, tensor_of
 from kernelsight.kernels.execution import Access
 from kernelsight.sizes import UNINTENDED, Dim, Kind, pretty, product
@@ -21,7 +20,7 @@ def check(survey: Survey) -> bool:
             if fault := test(survey, access, axes):
                 survey.report(fault, access.site)
                 return True
-    return offsets.check(survey)
+    return False
 
 
 def _steps(survey: Survey, access: Access) -> list[tuple[Dim, Dim]]:
