@@ -4,7 +4,8 @@ RULE = define(
     __name__,
     "A block's length is not a power of two.",
     """Triton lays a block out over threads in powers of two, so `tl.arange`, `tl.zeros` and every other
-    shape need them. The length may come from a launch, a heuristic or any one tuning config.""",
+    shape need them. The length may come from a launch, a heuristic or any one tuning config,
+    or follow a size of the caller's, such as a head size of 48 or an empty batch.""",
     "Round it up with `triton.next_power_of_2`, and mask the rest.",
     """
   import torch

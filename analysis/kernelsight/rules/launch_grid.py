@@ -3,7 +3,8 @@ from kernelsight.rules import define
 RULE = define(
     __name__,
     "A launch has no valid grid.",
-    """A grid is a tuple of one to three integers, or a function that gives one.""",
+    """A grid is a tuple of one to three integers, or a function that gives one. CUDA allows 65,535
+    programs on the second and third axes, which rows, tokens, or a batch times its heads can pass.""",
     "Give a tuple of integers.",
     """
   import torch

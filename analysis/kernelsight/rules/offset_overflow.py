@@ -4,8 +4,9 @@ RULE = define(
     __name__,
     "An offset is worked out in 32 bits, and the tensor is too large for that.",
     """Program ids, `tl.arange` and small arguments are int32, and so is their product. Widening the
-    product afterwards is too late. Where sizes are not known, the kernel's hover says above how many
-    elements it wraps.""",
+    product afterwards is too late. Where the caller chooses the sizes this is an audit finding,
+    unless the kernel shows that it expects large tensors: it widens another offset as large, or this one
+    too late.""",
     "Widen one factor first, with `.to(tl.int64)`.",
     """
   import torch

@@ -4,7 +4,9 @@ RULE = define(
     __name__,
     "A kernel walks a tensor with strides that it does not have.",
     """Two strides are passed in each other's place, one axis is walked with a step that makes its elements
-    overlap, or a transposed or sliced tensor is given to a kernel that takes it for contiguous.""",
+    overlap, or a transposed or sliced tensor is given to a kernel that takes it for contiguous. A public
+    function's parameter may be such a view unless something on its way makes it dense, and the gradient
+    that `backward` gets after `.sum()` is an expanded one.""",
     "Pass its strides, or call `.contiguous()` first.",
     """
   import torch

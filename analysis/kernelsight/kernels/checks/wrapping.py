@@ -21,6 +21,7 @@ from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.tensors.tensor import numel
 from kernelsight.trials.evaluation import Sample, size_at, truth_at
 from kernelsight.trials.inputs import Change
+from kernelsight.trials.meanings import holds_boundaries
 from kernelsight.witness import Contents, Symptom
 
 INT32_LIMIT = 2**31
@@ -183,7 +184,7 @@ def _report(
     subject = "This offset is worked out in 32 bits, and wraps"
     if term.loaded and term.loaded.buffer:
         limit = (size_at(term.index, point) or 0) + 1
-        changes[term.loaded.buffer] = Change(dtype="int32", contents=Contents("indices", limit))
+        changes[term.loaded.buffer] = _far_indices(survey, term.loaded.buffer, limit)
         site = term.loaded.site
         subject = f"An int32 index from here, times {pretty(term.factor)}, wraps"
         related.append(term.scaling.site.note("it is multiplied here"))
@@ -204,6 +205,12 @@ def _report(
         precondition=condition,
     )
     survey.report(fault, site)
+
+
+def _far_indices(survey: Survey, table: Buffer, limit: int) -> Change:
+    if holds_boundaries(survey.parameter_behind(table) or ""):
+        return Change("int32", Contents("listed", values=(0, limit - 1, limit)), shape=(3,))
+    return Change("int32", Contents("indices", limit))
 
 
 def _uses(term: Term, index: Symbol) -> bool:
