@@ -184,3 +184,14 @@ def test_an_earlier_kernel_that_fails_too_does_not_hide_the_error(replayed):
     )
     outcome = replayed(source + earlier, Symptom("raises", "kernel"), {"x": SMALL}, line=10)
     assert outcome.status == 1 and "earlier, which fails too" in outcome.output
+
+
+def test_a_finding_of_the_checker_is_replayed_beside_names_like_the_sanitizers(write, run):
+    source = SOURCE.replace("x = x.contiguous()", "x = replay(x)") + (
+        "\n\nmath = 1\n\n\ndef replay(x):\n    return x if math else None\n"
+    )
+    path = write({"kernels.py": source}) / "kernels.py"
+    workspace = Workspace(path.parent)
+    [found] = [d for d in workspace.check(path, audit=True).diagnostics if d.rule == "wrong-stride"]
+    outcome = run(workspace.reproducer(path, found.span.line, rule=found.rule))
+    assert outcome.status == 1 and "for a view of the same values" in outcome.output

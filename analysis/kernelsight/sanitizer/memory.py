@@ -10,7 +10,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from kernelsight.sanitizer.watching import REPLACED, tensors_in
+from kernelsight.sanitizer.watching import REPLACED, Inconclusive, tensors_in
 
 HUGE = 1 << 25
 """In elements."""
@@ -27,8 +27,11 @@ def is_huge(tensor: torch.Tensor) -> bool:
 def unallocated(shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
     """Zeros in a sparse file, which take memory only where they are touched."""
     REPLACED["huge tensors, by zeros that the host does not compute with"] = None
+    size = max(1, extent(shape, strides)) * dtype.itemsize
+    if size > 1 << 43:
+        raise Inconclusive(f"a tensor of shape {list(shape)} is too large even to map")
     with tempfile.TemporaryFile() as file:
-        file.truncate(size := max(1, extent(shape, strides)) * dtype.itemsize)
+        file.truncate(size)
         storage = torch.frombuffer(mmap.mmap(file.fileno(), size), dtype=dtype).untyped_storage()
     return torch.empty(0, dtype=dtype).set_(storage, 0, shape, strides)
 
