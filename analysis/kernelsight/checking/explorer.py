@@ -13,6 +13,7 @@ from kernelsight.checking.backward import autograd_function
 from kernelsight.checking.budgets import ENTRY_STEPS, Budget
 from kernelsight.checking.cells import starts_cell
 from kernelsight.checking.discharge import discharged
+from kernelsight.checking.launchers import is_launched_elsewhere, is_left_to_callers
 from kernelsight.checking.option_trials import OptionTrial, option_trials
 from kernelsight.checking.reassigned import forget_reassigned
 from kernelsight.interpreter.core.choices import Choice
@@ -89,6 +90,7 @@ class Explorer:
         self.discharges = True
         self.is_general = not (self.policy.reads_every_call or is_for_fork(module))
         """It leaves options undecided, and plans trials for them."""
+        self.is_varied = False
         self._spent = 0
         self._withheld: frozenset[Assumption] = frozenset()
         self._constructor: EntryCall | None = None
@@ -197,6 +199,8 @@ class Explorer:
                 value,
                 lambda found: analyse_alone(frame, value, found),
             )
+            if self.is_general and is_launched_elsewhere(value):
+                self.planned.append(OptionTrial(node, {}))
         elif isinstance(value, Function):
             self.function(frame, value, "function", value, {})
         elif isinstance(value, Class):
@@ -318,9 +322,7 @@ class Explorer:
             return
         call = entry.notes[ENTRY_CALLS][0]
         passes = (each for each in self.analysis.entries[position:] if each is entry or _is_backward(each))
-        if launches := [
-            one for each in passes for one in each.notes[LAUNCHES] if one.site.module is self.module
-        ]:
+        if launches := [one for each in passes for one in each.notes[LAUNCHES] if one.concerns(self.module)]:
             if self.is_general:
                 varies = any(each.is_direct for each in launches)
                 self.planned += option_trials(call, undecided, launches, varies)
@@ -366,9 +368,8 @@ class Explorer:
         arguments.update(symbolic_arguments(frame, function, typed, Kind.INPUT))
         written = {key: arguments[key] for key in function.signature.parameters if key not in given}
         built = self._constructor if isinstance(subject, Instance) and subject in given.values() else None
-        frame.run.notes.add(
-            ENTRY_CALLS, EntryCall(name, function, written, built, is_general=self.is_general)
-        )
+        entry = EntryCall(name, function, written, built, is_private=is_left_to_callers(function))
+        frame.run.notes.add(ENTRY_CALLS, entry._replace(is_general=self.is_general, is_varied=self.is_varied))
         return invoke_checked(frame, function, subject, arguments)
 
     def options(self, frame: Frame, function: Function) -> dict[str, Val]:

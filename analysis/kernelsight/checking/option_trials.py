@@ -17,7 +17,7 @@ from kernelsight.kernels.launch import Launch
 from kernelsight.sizes import TRIAL, Assumed, Assumption
 from kernelsight.trials.entries import EntryCall
 from kernelsight.trials.meanings import holds_boundaries
-from kernelsight.trials.options import Given, OptionReader, Options, option_text, plain_defaults
+from kernelsight.trials.options import OTHER_FLOAT, Given, OptionReader, Options, option_text, plain_defaults
 
 MOST_TRIALS = 5
 MOST_TOGETHER = 4
@@ -25,7 +25,7 @@ MOST_TOGETHER = 4
 
 class OptionTrial(NamedTuple):
     node: ast.AST
-    """Of the function."""
+    """Of the function; or of a kernel, whose launchers in other files are to be found and read."""
     base: Options
     """The defaults, and the plainest setting of each option that has none."""
     parts: tuple[Options, ...] = ()
@@ -49,7 +49,7 @@ class OptionTrial(NamedTuple):
             if changes and name not in changes:
                 # Whoever sets one option may well know to set another with it.
                 guess = Assumption(Assumed.BRANCH, guess.text)
-            elif not changes and function.default(name) is not UNBOUND:
+            elif not changes and function.default(name) is setting:
                 guess = default_assumption(function, name)
             if frame.presume(guess):
                 options[name] = setting
@@ -72,11 +72,22 @@ def option_trials(
             ) not in paths:
                 paths.append(path)
     base = _base(entry, paths)
+    tested = {name for branch in undecided for way in reader.ways(branch.condition) for name in way}
+    passed = reader.names_in(value for launch in launches for value in launch.arguments.values())
+    for name in base:
+        # Nothing provides for its absence, so a valid call gives it.
+        if base[name] is None and name in passed - tested and reader.is_float(name):
+            base[name] = OTHER_FLOAT
+    needs = list(_needs(reader, launches))
+    for name, under in needs:
+        if name not in tested and _includes(base, under) and base.get(name, UNBOUND) is None:
+            base[name] = Given.PRESENT
     trials = [OptionTrial(node, base)] if base else []
+    if entry.is_private:
+        return trials
     # The plain call stands in for the general reading, so it has to come to every launch.
     if not varies and all(_includes(base, reader.settled(each.facts)) for each in launches):
         return trials
-    needs = list(_needs(reader, launches))
     parts: list[Options] = []
     for path in paths:
         part = {name: setting for name, setting in path.items() if not _includes(base, {name: setting})}

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,8 @@ from functools import partial
 from kernelsight.checking.analysis import EntryKind, Subject
 from kernelsight.checking.arguments import option_values
 from kernelsight.checking.explorer import Explorer
-from kernelsight.checking.option_trials import OptionTrial
+from kernelsight.checking.launchers import is_launched_elsewhere, launchers_elsewhere
+from kernelsight.checking.option_trials import OptionTrial, option_trials
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.functions import Function
@@ -19,6 +21,7 @@ from kernelsight.kernels.kernel import Kernel
 from kernelsight.kernels.launch import LAUNCHES
 from kernelsight.results import Diagnostic
 from kernelsight.source.file import Definition, lines_of
+from kernelsight.trials.entries import ENTRY_CALLS
 
 
 class _TrialExplorer(Explorer):
@@ -31,7 +34,7 @@ class _TrialExplorer(Explorer):
         super().__init__(parent.program, parent.module, record)
         self.policy = replace(parent.policy, counts_cost=record)
         self.discharges = self._explains = explains
-        self.is_general = False
+        self.is_general, self.is_varied = False, bool(trial.parts)
         self._trial = trial
 
     def twin(self) -> Explorer:
@@ -40,6 +43,32 @@ class _TrialExplorer(Explorer):
     def explore(self, frame: Frame, node: ast.AST, value: Val) -> None:
         if not isinstance(value, Kernel):
             super().explore(frame, node, value)
+        elif is_launched_elsewhere(value):
+            for function in launchers_elsewhere(self.program, value):
+                self._launcher(frame, node, function)
+
+    def _launcher(self, frame: Frame, kernel: ast.AST, function: Function) -> None:
+        """Its findings land in the kernel, as that is in the file being checked."""
+        if kernel is self._trial.node:
+            self.is_general, undecided = True, frame.run.undecided
+            undecided.clear()
+            call = partial(self.call, frame, function, function, {}, function.name)
+            self.enter(frame, function.name, "script", kernel, None, call)
+            notes = self.analysis.entries[-1].notes
+            launches = [each for each in notes[LAUNCHES] if each.kernel.node is kernel]
+            if launches:
+                self.planned += option_trials(notes[ENTRY_CALLS][0], undecided, launches, varies=True)
+        elif function.node is self._trial.node:
+            self._try(
+                frame, kernel, partial(self.call, frame, function, function, {}, function.name), function.name
+            )
+
+    def _try(self, frame: Frame, node: ast.AST, call: Callable[[dict[str, Val]], Val], name: str) -> None:
+        with ExitStack() as stack:
+            for assumption in () if self._explains else self._trial.assumptions():
+                stack.enter_context(frame.run.assuming(assumption))
+            then = partial(self.backward, frame, len(self.analysis.entries))
+            self.enter(frame, name, "script", node, None, call, then)
 
     def function(
         self,
@@ -53,11 +82,7 @@ class _TrialExplorer(Explorer):
         name, node = name or function.name, function.node
         call = partial(self.call, frame, function, subject, given, name)
         if node is self._trial.node:
-            with ExitStack() as stack:
-                for assumption in () if self._explains else self._trial.assumptions():
-                    stack.enter_context(frame.run.assuming(assumption))
-                then = partial(self.backward, frame, len(self.analysis.entries))
-                self.enter(frame, name, "script", node, None, call, then)
+            self._try(frame, node, call, name)
         elif function.module is self.module and getattr(self._trial.node, "lineno", 0) in lines_of(node):
             self.enter(frame, name, kind, node, subject, call)
 
@@ -73,6 +98,7 @@ def run_trials(parent: Explorer, node: Definition, index: int, trials: Sequence[
     """Add to the analysis of `parent`, which has read the definition."""
     analysis = parent.analysis
     seen: set[Hashable] = set()
+    pending, own = deque(trials), {trial.node for trial in trials if trial.base}
     # A witness is worth finding again, as a trial gives a better one.
     known = {(each.span, each.rule) for each in parent.found_untried.get(node, ()) if not each.witness}
 
@@ -82,7 +108,10 @@ def run_trials(parent: Explorer, node: Definition, index: int, trials: Sequence[
         return explorer
 
     def attempt(trial: OptionTrial) -> None:
-        result = read(trial, analysis.records_values and not trial.parts).analysis
+        is_shown = not trial.parts and trial.node in own
+        explorer = read(trial, analysis.records_values and is_shown)
+        result = explorer.analysis
+        pending.extend(explorer.planned)
         entries = [entry for entry in result.entries if entry.kind == "script"]
         found = [each for each in result.diagnostics if _cause(each) not in seen]
         found = [each for each in found if (each.span, each.rule) not in known]
@@ -100,7 +129,7 @@ def run_trials(parent: Explorer, node: Definition, index: int, trials: Sequence[
             found = [each for each in found if each.witness] + [
                 each for each in explained if not each.witness
             ]
-        if trial.parts:
+        if not is_shown:
             analysis.trial_launches += [launch for entry in entries for launch in entry.notes[LAUNCHES]]
         else:
             analysis.entries += entries
@@ -110,8 +139,8 @@ def run_trials(parent: Explorer, node: Definition, index: int, trials: Sequence[
         analysis.internal_errors += result.internal_errors
         seen.update(map(_cause, result.diagnostics))
 
-    for trial in trials:
-        attempt(trial)
+    while pending:
+        attempt(pending.popleft())
 
 
 def _cause(found: Diagnostic) -> Hashable:

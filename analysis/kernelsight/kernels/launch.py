@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from math import prod
 
 from kernelsight.interpreter.core.branching import explore
 from kernelsight.interpreter.core.frame import Frame
@@ -26,7 +27,9 @@ from kernelsight.kernels.triton.forks import may_be_fork
 from kernelsight.kernels.tuning import Config, Tuner, worth_checking
 from kernelsight.results import Diagnostic
 from kernelsight.sizes import FRAGILE, Dim, Facts, Kind, Size, Symbol, fresh, product
+from kernelsight.source.module import Module
 from kernelsight.tensors.tensor import Tensor
+from kernelsight.trials.entries import ENTRY_CALLS
 from kernelsight.trials.options import awaits_trials
 from kernelsight.witness import Inputs
 
@@ -64,6 +67,9 @@ class Launch:
     alternatives: list[tuple[Config, Launch]] = field(default_factory=list)
     """The same launch under the later configs whose values differ."""
 
+    def concerns(self, module: Module | None) -> bool:
+        return module in (self.site.module, self.kernel.function.module)
+
     @property
     def programs(self) -> Dim:
         return product(self.execution.grid if self.execution else self.grid or (fresh("programs"),))
@@ -95,9 +101,10 @@ class Launcher(Value):
         is_new = _is_new(frame, launch)
         if is_new or run.policy.counts_cost or run.policy.reads_every_call:
             _execute(frame, *first)
-        if is_new and not (launch.site.module is run.module and awaits_trials(run)):
+        if is_new and not (launch.concerns(run.module) and awaits_trials(run)):
             find_silent_faults(frame, launch)
-        if is_new and not arguments.open:
+        is_varied = any(entry.is_varied for entry in run.notes[ENTRY_CALLS])
+        if is_new and not arguments.open and not is_varied:
             others = (self._quietly(frame, arguments, config) for config in launch.configs[1:])
             shared_memory.check(frame, launch, others)
         if run.policy.counts_cost:
@@ -106,7 +113,7 @@ class Launcher(Value):
                 launch.general = self._with_symbols(frame, arguments, tuner.configs[0])
             if tuner:
                 launch.alternatives = self._alternatives(frame, arguments, tuner.configs)
-        if is_new and tuner and not launch.is_cut_short:
+        if is_new and tuner and not launch.is_cut_short and not (is_varied and tuner.all_run):
             self._check_other_configs(frame, arguments, tuner, start)
         return Opaque()
 
@@ -117,8 +124,12 @@ class Launcher(Value):
         # What differs between configs is mostly a limit of the compiler, and a fork has its own.
         if not found[0] and (not tuner.all_run or may_be_fork(frame)):
             return
-        for config in worth_checking(tuner.configs)[1:]:
-            found.append(self._check_config(frame, arguments, config))
+        configs = worth_checking(tuner.configs)
+        # Addresses go wrong at the smallest or the largest tiles, if the first config does not show it.
+        ends = min(configs, key=_tile_elements), max(configs, key=_tile_elements)
+        for config in configs[1:]:
+            is_surveyed = any(config is end for end in ends) or not tuner.all_run
+            found.append(self._check_config(frame, arguments, config, is_surveyed))
         if not tuner.all_run:
             diagnostics[start:] = _in_all(found)
 
@@ -175,13 +186,15 @@ class Launcher(Value):
             return self._unreported(frame, arguments, config)
         return None
 
-    def _check_config(self, frame: Frame, arguments: Arguments, config: Config) -> list[Diagnostic]:
+    def _check_config(
+        self, frame: Frame, arguments: Arguments, config: Config, is_surveyed: bool
+    ) -> list[Diagnostic]:
         run = frame.run
         start = len(run.diagnostics)
         with run.aside(replace(run.policy, counts_cost=False)), suppress(Undecided, Raised):
             try:
                 launch = self._read(frame, arguments, config)
-                if not (launch.site.module is run.module and awaits_trials(run)):
+                if is_surveyed and not (launch.concerns(run.module) and awaits_trials(run)):
                     find_silent_faults(frame, launch)
             except Fault as fault:
                 frame.report(fault)
@@ -192,6 +205,10 @@ def _is_public(frame: Frame) -> bool:
     function = frame.function
     is_own = function is not None and function.module is frame.run.module
     return is_own and function is not None and not function.name.rpartition(".")[2].startswith("_")
+
+
+def _tile_elements(config: Config) -> int:
+    return prod(value for value in config.values.values() if type(value) is int)
 
 
 def _in_all(found: list[list[Diagnostic]]) -> list[Diagnostic]:
@@ -213,8 +230,9 @@ def _is_new(frame: Frame, launch: Launch) -> bool:
         return False
     earlier.append(known)
     # What another file launches with nothing more than its own arguments is checked with that file.
-    is_own = run.module in (launch.site.module, launch.kernel.function.module)
-    return is_own or any(isinstance(fact, tuple) and fact[:1] == ("shape",) for _, fact in known)
+    return launch.concerns(run.module) or any(
+        isinstance(fact, tuple) and fact[:1] == ("shape",) for _, fact in known
+    )
 
 
 def _facts(frame: Frame, value: Val) -> list[Hashable]:

@@ -19,6 +19,10 @@ class EntryCall(NamedTuple):
     backward: bool = False
     is_general: bool = False
     """Its options are undecided, and trials that decide them will follow."""
+    is_varied: bool = False
+    """Some options differ from the plain call's, which has been read."""
+    is_private: bool = False
+    """Its callers are read too, and decide what input it gets."""
     gradients: tuple[tuple[str, Val], ...] = ()
     """What autograd passes to `backward`, by parameter."""
 

@@ -48,10 +48,10 @@ def optional_objects(entry: EntryCall) -> Options:
 
 
 def awaits_trials(run: Run) -> bool:
-    """Whether the entry that is being read has shown options, so that it will be read with them decided."""
+    """Whether the entry under way will be read with its options decided, or by way of its callers."""
     entry = next(iter(run.notes[ENTRY_CALLS]), None)
-    if entry is None or not entry.is_general:
-        return False
+    if entry is None or entry.is_private or not entry.is_general:
+        return entry is not None and entry.is_private
     reader = OptionReader(entry)
     asked = (branch.condition for branch in run.undecided if branch.is_nested_language)
     return bool(plain_defaults(entry)) or any(map(reader.ways, asked))

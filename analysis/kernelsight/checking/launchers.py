@@ -1,0 +1,59 @@
+"""Which function's reading answers for a launch: a private one's callers, or a launcher in another file."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from kernelsight.interpreter.core.program import Program
+from kernelsight.interpreter.objects.functions import Function
+from kernelsight.kernels.entries import entry_names
+from kernelsight.kernels.kernel import Kernel
+from kernelsight.results import UsageError
+from kernelsight.source.module import Module, per_module
+
+MOST_FILES = 4
+
+
+@per_module
+def _names_used(module: Module) -> tuple[frozenset[str], frozenset[str]]:
+    """Those that the file reads, and those that one of its definitions calls in another."""
+    read, called = set[str](), set[str]()
+    for statement in module.file.tree.body:
+        for node in ast.walk(statement):
+            match node:
+                case ast.Name(id=name):
+                    read.add(name)
+                case ast.Call(func=ast.Name(id=name)) if name != getattr(statement, "name", name):
+                    called.add(name)
+    return frozenset(read), frozenset(called)
+
+
+def is_left_to_callers(function: Function) -> bool:
+    """A private function gets only the input that its file's other functions let through."""
+    module = function.module
+    return (
+        function.name.startswith("_")
+        and "triton" in module.bindings
+        and function.name in _names_used(module)[1]
+    )
+
+
+def is_launched_elsewhere(kernel: Kernel) -> bool:
+    name, module = kernel.function.name, kernel.function.module
+    return name in entry_names(module) and name not in _names_used(module)[0]
+
+
+def launchers_elsewhere(program: Program, kernel: Kernel) -> Iterator[Function]:
+    """The top-level functions of the project's other files that launch a kernel of this name."""
+    index, name, own = program.index, kernel.function.name, kernel.function.module
+    for path in index.words.files_with(index.project_of(own), name)[:MOST_FILES]:
+        try:
+            module = index.module_at(path)
+        except UsageError:
+            continue
+        for statement in module.file.tree.body if module is not own else ():
+            if isinstance(statement, ast.FunctionDef) and f"{name}[" in module.file.segment(statement):
+                function = program.member(module, statement.name)
+                if isinstance(function, Function) and function.node is statement:
+                    yield function
