@@ -156,4 +156,4 @@ def _return_of(function: Function, count: int) -> Site:
     own = [each for each in body if not isinstance(each, ast.FunctionDef)]
     returns = [node for each in own for node in ast.walk(each) if isinstance(node, ast.Return) and node.value]
     fitting = [each for each in returns if len(getattr(each.value, "elts", [each])) == count]
-    return Site(function.module, (fitting or returns or [function.node])[-1])
+    return Site(function.module, (fitting or returns)[-1] if returns else function.node)

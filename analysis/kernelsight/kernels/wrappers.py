@@ -37,18 +37,19 @@ def forwards_arguments(frame: Frame, wrapper: Val, kernel: Value) -> bool:
         return bool(unread)
     given = Arguments([_Token(), _Token()], {"<keyword>": _Token()})
     arrivals: list[bool] = []
+    outermost = frame
 
-    def watch(caller: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
+    def watch(frame: Frame, node: ast.Call, callee: Val, arguments: Arguments) -> None:
         is_run = isinstance(callee, Opaque) and getattr(node.func, "attr", None) == "run"
         if is_run or getattr(callee, "kernel", None) is kernel:
             keywords = {name: value for name, value in arguments.keywords.items() if name not in _OF_RUN}
             is_same = arguments.positional == given.positional and keywords == given.keywords
             arrivals.append(is_same and not arguments.open)
 
-    def intercept(caller: Frame, callee: Val, arguments: Arguments) -> Val:
+    def intercept(frame: Frame, callee: Val, arguments: Arguments) -> Val:
         if getattr(callee, "kernel", None) is not kernel:
             return NotImplemented
-        if caller is frame:
+        if frame is outermost:
             arrivals.append(True)
         return Opaque()
 

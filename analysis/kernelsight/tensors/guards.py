@@ -87,11 +87,11 @@ def _probe(frame: Frame, wrapping: Wrapping) -> Guard:
     given = {name: unknown_tensor() for name in signature.parameters}
     arrivals: list[dict[str, Val]] = []
 
-    def intercept(caller: Frame, callee: Val, arguments: Arguments) -> Val:
+    def intercept(frame: Frame, callee: Val, arguments: Arguments) -> Val:
         if callee is not wrapping.inner:
             return NotImplemented
         bound = signature.bind(arguments).values
-        arrivals.append({name: caller.force(value) for name, value in bound.items()})
+        arrivals.append({name: frame.force(value) for name, value in bound.items()})
         return Opaque()
 
     run.hooks, run.on_call = copy(run.hooks), None

@@ -139,6 +139,8 @@ def _evidence(
     is_free = all(needed[each] == (each.question == "none") for each in others) or any(
         each.question == "requires_grad" for each in deciding
     )
+    # Or the caller may be meant to give one of two.
+    is_free = is_free and not (absence.is_default and sum(each.question == "none" for each in deciding) > 1)
     is_meant = not absence.is_default or intent.is_tested(entry, deciding[-1].parameter)
     if intent.is_private(entry):
         # Its callers do not read its kernels again.
@@ -172,22 +174,24 @@ def _report(
     frame: Frame, node: ast.expr, absent: Val, needed: Setting, setting: Setting, assumes: Assumption
 ) -> None:
     run, text = frame.run, ast.unparse(node)
-    when = " and ".join(option.in_words(answer) for option, answer in needed.items())
+    words = {option: option.in_words(answer) for option, answer in needed.items()}
+    when, own = " and ".join(words.values()), Option(text, "none")
+    others = " and ".join(each for option, each in words.items() if option != own)
+    state = f"is None when {when}" if not needed.get(own) else f"may be None{others and ' when '}{others}"
     kernels = [outer for outer in frame.stack() if isinstance(outer.context, Execution)]
     if absent is UNBOUND:
         detail = f"`{text}` is not assigned when {when}"
     elif kernels:
-        detail = f"`{text}` is None when {when}, but {kernels[-2].prefix[:-1]} computes with it"
+        detail = f"`{text}` {state}, but {kernels[-2].prefix[:-1]} computes with it"
     else:
-        detail = f"`{text}` is used here, but it is None when {when}"
-    first, answer = next(iter(needed.items()))
+        detail = f"`{text}` is used here, but it {state}"
     fault = _OnSettledPath(
         "unbound-under-option" if absent is UNBOUND else "none-used",
         detail,
         assumes,
         related=[Site(frame.module, node).note("it is used here")] if kernels else [],
         witness=failing_call(frame, _arguments(run.notes[ENTRY_CALLS][-1], setting)),
-        precondition=first.in_words(not answer) if len(needed) == 1 else f"not all of: {when}",
+        precondition=" or ".join(option.in_words(not answer) for option, answer in needed.items()),
     )
     if kernels:
         host = kernels[-1]
