@@ -5,7 +5,7 @@ import re
 from kernelsight.source.module import Module
 
 _CONFIG = re.compile(r"\w*(config|cfg)|args|params|hparams")
-_SEQUENCE = re.compile(r"T|(?i:\w*(seq_?len(gth)?|tokens)(_[qkv]+)?|(q|k|kv)_len)")
+_SEQUENCE = re.compile(r"T|(?i:(?!max)\w*(seq_?len(gth)?|tokens)(_[qkv]+)?|(q|k|kv)_len)")
 BENCHMARK_CLASS = "Model"
 BENCHMARK_FUNCTIONS = ("get_init_inputs", "get_inputs")
 
@@ -34,5 +34,5 @@ def is_dtype_name(name: str | None) -> bool:
 
 
 def is_sequence_name(name: str | None) -> bool:
-    """Whether a middle axis counts positions. Nothing but its name tells it from an axis of heads."""
+    """Whether a size counts positions. Nothing but its name tells such an axis from one of heads."""
     return _SEQUENCE.fullmatch(name or "") is not None

@@ -28,9 +28,10 @@ from kernelsight.sizes import (
 from kernelsight.sizes.polynomial import terms_of
 from kernelsight.sizes.shapes import ElementsSymbol
 from kernelsight.tensors.conventions import is_sequence_name
-from kernelsight.tensors.tensor import Tensor, numel
+from kernelsight.tensors.tensor import numel
 from kernelsight.trials.evaluation import size_at
-from kernelsight.witness import Symptom, Witness
+from kernelsight.trials.inputs import tensor_in
+from kernelsight.witness import Symptom, Trial, Witness
 
 
 class Count(Enum):
@@ -38,7 +39,7 @@ class Count(Enum):
 
     ROWS = "the number of rows"
     ELEMENTS = "the number of elements"
-    POSITIONS = "the sequence length"
+    POSITIONS = "the number of tokens"
     LEADING = "the size of the leading axis"
 
 
@@ -84,8 +85,9 @@ def _counts(survey: Survey) -> dict[Symbol, Count]:
     counts: dict[Symbol, Count] = {}
     widths: set[Symbol] = set()
     spread = set[Symbol]().union(*map(symbols_of, survey.grid))
-    for tensor in map(survey.frame.force, survey.launch.arguments.values()):
-        if not isinstance(tensor, Tensor) or not (shape := survey.facts.shape(tensor.shape)):
+    counts |= {each: Count.POSITIONS for each in spread if is_sequence_name(each.name)}
+    for tensor in map(tensor_in, map(survey.frame.force, survey.launch.arguments.values())):
+        if tensor is None or not (shape := survey.facts.shape(tensor.shape)):
             continue
         axes = [symbols_of(survey.facts.dim(numel((part,)))) for part in shape]
         if tensor.is_parameter:
@@ -138,7 +140,8 @@ def _report(survey: Survey, name: str, value: Size, symbol: Symbol, count: Count
 
 def _witness(survey: Survey, name: str, value: Size) -> Witness | None:
     """Calls that give it three values."""
-    symptom, trials, seen = Symptom("recompiles", parameter=name), [], 1
+    symptom, seen = Symptom("recompiles", parameter=name), 1
+    trials: list[Trial] = []
     for _ in range(3):
         sample = survey.sample(compared("gt", value, seen))
         witness = None if sample is None else survey.witness(symptom, sample)
