@@ -35,7 +35,6 @@ class Storage:
 
     __slots__ = (
         "blank",
-        "blank_in",
         "contents",
         "dtype",
         "elements",
@@ -46,8 +45,7 @@ class Storage:
 
     def __init__(self, elements: Dim, dtype: DType) -> None:
         self.blank: Blank | None = None
-        self.blank_in: object = None
-        """The definition of the function that allocated it empty or zeroed, to be filled."""
+        """Set if a function allocated it empty or zeroed, to be filled."""
         self.contents: dict[Tensor, tuple[float, ...]] = {}
         """The items of those of its tensors that are short constant vectors, until anything writes to it."""
         self.elements = elements

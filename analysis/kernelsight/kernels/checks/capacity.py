@@ -143,7 +143,7 @@ def _explain(survey: Survey, access: Access, space: Space, room: Dim, tiles: Seq
         len(foreign) != 1
         or len(lacking) != 1
         or not tensor
-        or not tensor.storage.blank_in
+        or not tensor.storage.blank
         or access.kind == "load"
     ):
         return False
@@ -185,7 +185,7 @@ def _needs_whole_tiles(
         condition = divisibility(length, pitch)
         is_meant = any(tile.length == length and tile.shown_by == "mask" for tile in tiles)
         is_rounded_down = any(atom.size == floordiv(length, pitch) for atom in applications_in(room))
-        is_allocated = bool(tensor and tensor.storage.blank_in) and is_rounded_down
+        is_allocated = bool(tensor and tensor.storage.blank) and is_rounded_down
         what = (
             f"{name_of(access)} has no room for the last tile"
             if is_allocated

@@ -143,7 +143,7 @@ def _has_axis(survey: Survey, access: Access, tile: Tiling, stride: Dim) -> bool
     # A vector that the caller gives, which nothing else describes, is as long as the index that walks it.
     others = factors(access.offset or 0).keys() - factors(tile.start).keys()
     is_own_block = tile.start != 0 or not symbols_of(tile.block).isdisjoint(symbols_of(tile.length))
-    return is_own_block and len(others) <= 1 and not (tensor and tensor.storage.blank_in)
+    return is_own_block and len(others) <= 1 and not (tensor and tensor.storage.blank)
 
 
 def _loaded(size: Dim) -> set[Atom]:

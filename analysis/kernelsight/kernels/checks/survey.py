@@ -203,7 +203,7 @@ class Survey:
                 return name
         for name, value in self.entry.arguments.items():
             given = tensor_in(value)
-            if given and tensor and given.dtype is tensor.dtype and not tensor.storage.blank_in:
+            if given and tensor and given.dtype is tensor.dtype and not tensor.storage.blank:
                 return name
         return None
 

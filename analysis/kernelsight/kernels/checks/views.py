@@ -96,7 +96,7 @@ def _reliances(survey: Survey, given: Given) -> Iterator[Reliance]:
         if access.buffer is not given.buffer:
             output = access.buffer.tensor if access.buffer else None
             borrows = own == strides and any(not is_last(survey, each) for each in own)
-            if borrows and output and output.storage.blank_in and not given.is_gradient:
+            if borrows and output and output.storage.blank and not given.is_gradient:
                 detail = (
                     f"{name_of(access)} is allocated with no gaps, but is walked with a stride of `{name}`"
                 )

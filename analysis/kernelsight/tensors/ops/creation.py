@@ -26,7 +26,6 @@ MOST_TRIANGLE_ROWS = 16_384
 
 def _made(call: Call, tensor: Tensor) -> Tensor:
     if call.frame.function and ("empty" in call.name or "zeros" in call.name):
-        tensor.storage.blank_in = call.frame.function.node
         tensor.storage.blank = Blank(call.frame, call.frame.site, is_empty="empty" in call.name)
     call.record((), (tensor,), moved=0 if "empty" in call.name else None)
     return tensor
