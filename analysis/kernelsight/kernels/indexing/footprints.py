@@ -49,9 +49,6 @@ def recorded_space(execution: Execution, access: Access, grid: Sequence[Dim]) ->
 def meeting(first: Space, second: Space, programs: Sequence[Symbol]) -> Meeting:
     """A point of each space with one offset, where the two differ in one of the indices `programs`."""
     is_same, cases = first == second, Cases()
-    # Showing by search that there is no such pair costs a hundred times as much as counting addresses.
-    if is_same and (reached := _reached(first)) is not None and count(first) == (reached.bit_count(), True):
-        return Meeting(False, {}, {})
     if any(_varies(symbol) for symbol in first.symbols | second.symbols):
         first, second = first.changed(cases), second.changed(cases)
     twins = {index: new_index() for index in second.ranges}
@@ -147,12 +144,21 @@ def _reached(space: Space) -> int | None:
         if not offsets:
             return 0
         low = min(offsets)
-        if (max(offsets) - low + bits.bit_length()) * len(offsets) > MOST_ELEMENTS * 256:
+        if max(offsets) - low + bits.bit_length() > 2 * MOST_ELEMENTS:
             return None
-        start, each, bits = start + low, bits, 0
-        for offset in offsets:
-            bits |= each << (offset - low)
+        start, bits = start + low, _repeated(bits, sorted(offset - low for offset in offsets))
     return 0 if start > MOST_ELEMENTS else bits << start if start >= 0 else bits >> -start
+
+
+def _repeated(bits: int, shifts: list[int]) -> int:
+    """The union of `bits` moved by each of `shifts`, which start at 0. Even steps are taken by doubling."""
+    if len(shifts) == 1:
+        return bits
+    middle = len(shifts) // 2
+    early, late = shifts[:middle], [shift - shifts[middle] for shift in shifts[middle:]]
+    first = _repeated(bits, early)
+    second = first | bits << late[-1] if late[:middle] == early else _repeated(bits, late)
+    return first | second << shifts[middle]
 
 
 def _offsets(space: Space) -> set[int] | None:
