@@ -181,7 +181,9 @@ def _borrowed_stride(survey: Survey, access: Access) -> Found:
 def _wrong_split(survey: Survey, access: Access) -> Found:
     """The grid and the strides have `B * HQ` programs and heads, and the program id is split by `H`."""
     steps = factors(access.offset or 0)
-    counts = {pid.size: count for pid, count in zip(survey.execution.program_ids, survey.grid, strict=True)}
+    counts: dict[Dim, Dim] = {
+        pid.size: count for pid, count in zip(survey.execution.program_ids, survey.grid, strict=True)
+    }
     for index, inner in steps.items():
         if not isinstance(index, Apply) or index.function != "mod" or index.arguments[0] not in counts:
             continue
