@@ -71,7 +71,14 @@ def option_trials(
                 path := reader.settled(branch.facts) | way
             ) not in paths:
                 paths.append(path)
+    asserted = [reader.settled(each.facts) for each in launches]
+    paths += [each for each in asserted if each and each not in paths]
     base = _base(entry, paths)
+    base |= {
+        name: each
+        for name, each in asserted[0].items()
+        if all(_includes(one, {name: each}) for one in asserted)
+    }
     tested = {name for branch in undecided for way in reader.ways(branch.condition) for name in way}
     passed = reader.names_in(value for launch in launches for value in launch.arguments.values())
     for name in base:
@@ -86,7 +93,7 @@ def option_trials(
     if entry.is_private:
         return trials
     # The plain call stands in for the general reading, so it has to come to every launch.
-    if not varies and all(_includes(base, reader.settled(each.facts)) for each in launches):
+    if not varies and all(_includes(base, each) for each in asserted):
         return trials
     parts: list[Options] = []
     for path in paths:

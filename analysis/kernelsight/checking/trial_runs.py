@@ -116,6 +116,9 @@ def run_trials(parent: Explorer, node: Definition, index: int, trials: Sequence[
         found = [each for each in result.diagnostics if _cause(each) not in seen]
         found = [each for each in found if (each.span, each.rule) not in known]
         is_valid = all(entry.complete for entry in entries)
+        if trial.base and not trial.parts and not any(entry.notes[LAUNCHES] for entry in entries):
+            # The general reading has left its launches to this one.
+            pending.append(trial._replace(base={}))
         if (found or not is_valid) and (apart := trial.apart()):
             for part in apart:
                 attempt(part)

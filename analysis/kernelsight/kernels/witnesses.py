@@ -175,7 +175,9 @@ class _Completion:
         lengths = [by_axis[axis] for axis in sorted(by_axis, key=lambda axis: (axis < 0, axis))] + dense
         if role and role.use is Use.OFFSETS:
             return [3 if layout.axes[:1] and not _is_known(layout.axes[0].length) else prod(lengths) + 1]
-        return lengths or [1]
+        offsets = (each.offset for each in survey.accesses if each.buffer is buffer)
+        farthest = max((each for each in offsets if isinstance(each, int)), default=0)
+        return lengths if lengths and prod(lengths) > farthest else [farthest + 1]
 
     def _contents(self, survey: Survey, name: str, role: Role) -> Contents:
         count = prod(self.shapes.of(name, tensor_in(self.entry.arguments[name])))

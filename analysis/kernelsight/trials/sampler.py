@@ -35,7 +35,7 @@ class Sampler:
     """Assigns every symbol that `facts` leave free in `sizes` or in their own conditions.
 
     `tiles` gives, for a size that is walked in blocks, the length of a block; 0 if one block holds it all.
-    `wishes` are met as far as the rest allows.
+    `wishes` are met as far as the rest allows, and what is `required` as if it were stated.
     """
 
     def __init__(
@@ -44,11 +44,12 @@ class Sampler:
         sizes: Iterable[Dim],
         tiles: Mapping[Symbol, int] | None = None,
         wishes: Sequence[Truth] = (),
+        required: Sequence[Truth] = (),
     ) -> None:
         self.wishes = wishes
         self.facts = facts
         self.tiles = tiles or {}
-        stated = map(_requirement, map(self._simplified, _stated(facts)))
+        stated = map(_requirement, map(self._simplified, (*_stated(facts), *required)))
         self._stated = [each for each in stated if each.symbols]
         found = frozenset[Symbol]().union(
             *[symbols_of(facts.dim(size)) for size in sizes], *[each.symbols for each in self._stated]

@@ -109,10 +109,10 @@ class Shapes:
         rank = (
             None if as_symbol(part.count) in self.free else size_at(self.facts.dim(part.count), self.sample)
         )
-        if lengths is not None and rank in (None, len(lengths)):
-            return lengths
         if elements == 1 and rank is None and (part.front or part.back):
             return ()
+        if lengths is not None and rank in (None, len(lengths)):
+            return lengths
         return (*[1] * ((rank or 1) - 1), elements)
 
 

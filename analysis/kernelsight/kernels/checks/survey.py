@@ -16,7 +16,7 @@ from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Site, Val
 from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.walks import Limit, Walk, includes, limit_of, limits_in, linear
-from kernelsight.kernels.checks.wishes import wishes_of
+from kernelsight.kernels.checks.wishes import batches_of_one, wishes_of
 from kernelsight.kernels.execution import Access, Loop, Place, Test
 from kernelsight.kernels.lanes import LANE_SET, rewritten
 from kernelsight.sizes import Apply, Atom, Dim, Rest, Size, Symbol, exact_quotient, floordiv, product
@@ -172,7 +172,7 @@ class Survey:
                 tile = self.ranges(test.shape, ()).get(limit.lane, 0)
                 tile = self.size(tile)
                 tiles[symbol] = max(tiles.get(symbol, 0), tile if isinstance(tile, int) else 0)
-        return Sampler(self.facts, [*sizes, *self.grid], tiles, self.wishes)
+        return Sampler(self.facts, [*sizes, *self.grid], tiles, self.wishes, list(batches_of_one(self)))
 
     def samples(self) -> list[Sample]:
         """A few assignments of the host's sizes that meet the facts at the launch, the most awkward first."""

@@ -27,20 +27,26 @@ def wishes_of(survey: Survey) -> list[Condition]:
     return list(dict.fromkeys(wishes))
 
 
-def _zeros(survey: Survey) -> Iterator[Dim]:
-    given = survey.entry.arguments if survey.entry else {}
-    if any(holds_boundaries(name) and tensor_in(value) for name, value in given.items()):
-        for name, value in given.items():
-            if holds_boundaries(name) and (boundaries := tensor_in(value)):
-                first, *others = survey.facts.shape(boundaries.shape) or (3,)
-                yield (first.numel if isinstance(first, Rest) else first) - 3
-                yield numel(tuple(others)) - 1
-        # Packed sequences come as a batch of one.
-        for tensor in filter(None, map(tensor_in, given.values())):
+def batches_of_one(survey: Survey) -> Iterator[Condition]:
+    """More than a wish: packed sequences come in no other way."""
+    tensors = {
+        name: tensor_in(each) for name, each in (survey.entry.arguments if survey.entry else {}).items()
+    }
+    if any(holds_boundaries(name) and tensor for name, tensor in tensors.items()):
+        for tensor in filter(None, tensors.values()):
             match survey.facts.shape(tensor.shape):
                 case (Size() as batch, Size() as length, *_) if symbol := as_symbol(length):
                     if is_sequence_name(symbol.name):
-                        yield batch - 1
+                        yield Condition(("zero", batch - 1))
+
+
+def _zeros(survey: Survey) -> Iterator[Dim]:
+    given = survey.entry.arguments if survey.entry else {}
+    for name, value in given.items():
+        if holds_boundaries(name) and (boundaries := tensor_in(value)):
+            first, *others = survey.facts.shape(boundaries.shape) or (3,)
+            yield (first.numel if isinstance(first, Rest) else first) - 3
+            yield numel(tuple(others)) - 1
     passed = [survey.size(value) for value in survey.launch.arguments.values() if isinstance(value, Size)]
     for size in dict.fromkeys((*passed, *[access.offset or 0 for access in survey.accesses])):
         for atom in applications_in(size):
