@@ -58,3 +58,19 @@ def test_a_view_passes_where_the_guard_leaves_it(skip, mark):
             flat(torch.ones(2, 3).t())
     """
     check(source, guards=GUARD)
+
+
+@pytest.mark.parametrize(
+    ("more", "mark"), [("", "error: [view-not-contiguous]"), (", cast_inputs=torch.float32", "")]
+)
+def test_an_autocast_wrapper_leaves_tensors_alone_unless_it_casts(more, mark):
+    check(f"""
+        class Flat(torch.autograd.Function):
+            @staticmethod
+            @torch.amp.custom_fwd(device_type="cpu"{more})
+            def forward(ctx, x):
+                return x.view(-1)  # {mark}
+
+        def main():
+            Flat.apply(torch.ones(2, 3).t())
+    """)

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from kernelsight.interpreter.core.choices import Choice, narrow
 from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.operations import call
-from kernelsight.interpreter.core.signals import OutOfSteps
+from kernelsight.interpreter.core.signals import OutOfSteps, Undecided
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.interpreter.objects.functions import Function, Wrapping
+from kernelsight.interpreter.stdlib.modules import UNCHANGED
 from kernelsight.sizes import Kind
 from kernelsight.source.queries import Reads, charge
 from kernelsight.tensors.tensor import Tensor, tensor_behind, unknown_tensor
@@ -27,6 +29,18 @@ class Guard(NamedTuple):
     dense: frozenset[str] = frozenset()
     """Made contiguous."""
     untouched: frozenset[str] = frozenset()
+
+
+@LIBRARY.function(
+    *(f"{owner}.amp.custom_{way}" for owner in ("torch", "torch.cuda") for way in ("fwd", "bwd"))
+)
+def keep_autocast(
+    frame: Frame, function: Val = None, *, device_type: Val = None, cast_inputs: Val = None
+) -> Val:
+    """These carry the state of autocast into a backward pass, and leave tensors alone unless told to cast."""
+    if cast_inputs is not None:
+        raise Undecided
+    return UNCHANGED if function is None else function
 
 
 def guard_of(function: Function) -> Guard:
