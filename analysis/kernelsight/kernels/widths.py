@@ -27,7 +27,7 @@ class Source(NamedTuple):
 class Scaling(NamedTuple):
     """An index times a stride, or times several factors in turn."""
 
-    index: Dim | None
+    position: Dim | None
     factor: Dim
     is_wide: bool
     sources: tuple[Source, ...]

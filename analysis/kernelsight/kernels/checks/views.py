@@ -70,7 +70,8 @@ def _is_reported_elsewhere(survey: Survey) -> bool:
     span, node = survey.launch.site.span, host_functions(survey)[-1].node
     lines = range(node.lineno, (node.end_lineno or 0) + 1)
     earlier = (each for each in survey.frame.run.diagnostics if each.rule == RULE and each.span != span)
-    return any(note.span.line in lines for each in earlier for note in (each, *each.related[1:]))
+    spans = (place for each in earlier for place in (each.span, *[note.span for note in each.related[1:]]))
+    return any(place.line in lines and place.path == span.path for place in spans)
 
 
 def _walks(survey: Survey) -> Iterator[tuple[Access, dict[Atom, Dim], list[StrideSymbol]]]:

@@ -34,7 +34,7 @@ class Term(NamedTuple):
 
     scaling: Scaling
     access: Access
-    index: Dim
+    position: Dim
     factor: Dim
     loaded: Source | None = None
     """Where the data picks the index, which is then taken to be the last of its axis."""
@@ -55,7 +55,7 @@ def check(survey: Survey) -> None:
         if term in waiting and term.inner is not None and (sample := survey.sample()):
             _report_undeclared(survey, term, sample)
             waiting = [each for each in waiting if each.cause is not term.cause]
-    sizes = [size for term in waiting for size in (term.index, term.factor)]
+    sizes = [size for term in waiting for size in (term.position, term.factor)]
     for sample in Growth(survey, sizes).samples() if waiting else ():
         for term in list(waiting):
             point = _last_point(survey, term.access, sample)
@@ -75,7 +75,7 @@ def _terms(survey: Survey) -> Iterator[Term]:
                 continue
             seen.add(id(scaling))
             factor = if_dense(survey, scaling.factor)
-            index = None if scaling.index is None else if_dense(survey, scaling.index)
+            index = None if scaling.position is None else if_dense(survey, scaling.position)
             loaded = next((each for each in scaling.sources if survey.parameter_behind(each.buffer)), None)
             if index is not None and not any(each.buffer for each in scaling.sources):
                 yield Term(scaling, access, index, factor)
@@ -124,7 +124,7 @@ def _report_undeclared(survey: Survey, term: Term, sample: Sample) -> None:
     rows = 2 * INT32_LIMIT // prod(inner)
     if rows < INT32_LIMIT and survey.parameter_behind(term.access.buffer):
         point = _last_point(survey, term.access, sample)
-        _report(survey, term._replace(index=rows - 1), sample, point, None, (rows, *inner))
+        _report(survey, term._replace(position=rows - 1), sample, point, None, (rows, *inner))
 
 
 def _last_point(survey: Survey, access: Access, sample: Sample) -> Sample:
@@ -137,7 +137,7 @@ def _last_point(survey: Survey, access: Access, sample: Sample) -> Sample:
 
 
 def _reach(term: Term, point: Sample) -> int:
-    index, factor = size_at(term.index, point) or 0, size_at(term.factor, point) or 0
+    index, factor = size_at(term.position, point) or 0, size_at(term.factor, point) or 0
     # A number that does not fit is passed in 64 bits.
     return index * factor if factor < INT32_LIMIT or term.scaling.is_wide else 0
 
@@ -156,7 +156,7 @@ def _widened_sibling(
             point = _last_point(survey, other.access, sample)
             own = _reach(other, point)
             # One that is only scaled after it has wrapped was widened for its stride's sake.
-            is_sound = (size_at(other.index, point) or 0) < INT32_LIMIT
+            is_sound = (size_at(other.position, point) or 0) < INT32_LIMIT
             if is_sound and reach <= own * _SAME_MAGNITUDE and own <= reach * _SAME_MAGNITUDE:
                 return other
     return None
@@ -175,7 +175,7 @@ def _report(
     tensor = tensor_of(access)
     elements = survey.size(numel(survey.facts.shape(tensor.shape))) if tensor else None
     counted = (survey.grid[axis] for axis, pid in enumerate(survey.execution.program_ids) if _uses(term, pid))
-    sizes = example(sample, term.index, term.factor, *counted) or example(sample, elements or 0)
+    sizes = example(sample, term.position, term.factor, *counted) or example(sample, elements or 0)
     condition = f"{name.strip('`')} spans at most 2³¹ elements"
     changes: dict[Buffer, Change] = {}
     if shape and access.buffer:
@@ -183,7 +183,7 @@ def _report(
     site, related = term.scaling.first, [access.site.note(f"it becomes an offset into {name} here")]
     subject = "This offset is worked out in 32 bits, and wraps"
     if term.loaded and term.loaded.buffer:
-        limit = (size_at(term.index, point) or 0) + 1
+        limit = (size_at(term.position, point) or 0) + 1
         changes[term.loaded.buffer] = _far_indices(survey, term.loaded.buffer, limit)
         site = term.loaded.site
         subject = f"An int32 index from here, times {pretty(term.factor)}, wraps"
@@ -214,4 +214,4 @@ def _far_indices(survey: Survey, table: Buffer, limit: int) -> Change:
 
 
 def _uses(term: Term, index: Symbol) -> bool:
-    return index in symbols_of(term.index)
+    return index in symbols_of(term.position)
