@@ -46,7 +46,7 @@ def check(survey: Survey) -> None:
     sample = _with_many_programs(survey) if stores else None
     if sample is None:
         return
-    reported, seen = set(), set()
+    reported, seen, is_audited = set(), set(), False
     for store in stores:
         if store.buffer in reported or store.site.node in seen:
             continue
@@ -54,7 +54,10 @@ def check(survey: Survey) -> None:
         faults = [_written_twice(survey, store, race) for race in _races(survey, store, sample)]
         gravest = min(faults, key=lambda each: TRIAL not in each.assumes, default=None)
         if fault := gravest or _read_meanwhile(survey, store, sample):
-            survey.report(fault, store.site)
+            # The stores of a kernel mostly share one precondition.
+            if TRIAL in fault.assumes or not is_audited:
+                survey.report(fault, store.site)
+            is_audited |= TRIAL not in fault.assumes
             reported.add(store.buffer)
 
 

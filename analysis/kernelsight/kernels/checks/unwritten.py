@@ -141,7 +141,7 @@ def settle(frame: Frame) -> None:
         return
     waiting[:] = [each for each in waiting if each.blank.frame is not frame]
     returned = list(_tensors_in(value for _, value, _ in frame.returns))
-    reported = set()
+    reported, audited = set(), set()
     for filling in own:
         survey, storage, blank = filling[:3]
         if blank in reported:
@@ -153,6 +153,11 @@ def settle(frame: Frame) -> None:
         fault, site = blank.writers == 1 and _stops_short(filling), survey.launch.site
         if not fault and blank.is_empty and (blank.use or (is_returned and blank.has_one_writer)):
             fault, site = _leaves_a_gap(filling), blank.site
+        if fault and PRECONDITION in fault.assumes:
+            # A launch's outputs share its grid, so one precondition speaks for them all.
+            if survey.launch.site.node in audited:
+                continue
+            audited.add(survey.launch.site.node)
         if fault:
             fault.assumes += filling.assumes
             survey.report(fault, site)
