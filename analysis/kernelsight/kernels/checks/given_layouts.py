@@ -37,7 +37,7 @@ def given_views(survey: Survey) -> Iterator[Given]:
     if entry is None or not all(map(_has_readable_decorators, host_functions(survey))):
         return
     gradients = dict(entry.gradients)
-    values = gradients | entry.arguments if _is_public(survey) else gradients
+    values = gradients | entry.arguments if is_public(survey) else gradients
     names = {tensor.storage: name for name, value in values.items() if (tensor := tensor_in(value))}
     for buffer in filter(None, survey.by_buffer):
         passed = narrow(survey.launch.arguments.get(buffer.name or ""), survey.facts)
@@ -93,7 +93,7 @@ def _tested_axes(survey: Survey, storage: Storage, tests: Iterable[Condition]) -
     return [each for each in strides if each.tensor.storage is storage]
 
 
-def _is_public(survey: Survey) -> bool:
+def is_public(survey: Survey) -> bool:
     """A helper is judged as its callers use it, when they are read."""
     assert survey.entry
     module, (top, *inner) = survey.entry.function.module, survey.entry.name.split(".")

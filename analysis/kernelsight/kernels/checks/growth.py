@@ -76,23 +76,16 @@ class Growth:
             for symbol in growing:
                 larger = sample | {symbol: 1 << sample[symbol].bit_length()}
                 fits = not any(_passes(size, most, sample, larger) for size, most in limits[symbol])
-                if fits and self.survey.sampler.admits(larger) and self._keeps_wishes(sample, larger):
+                if fits and self.survey.sampler.admits(larger) and keeps_wishes(self.survey, sample, larger):
                     sample = larger
                     if any((size_at(size, sample) or 0) > 2**31 for size in self.elements):
                         yield sample
             if sample is before:
                 return
 
-    def _keeps_wishes(self, before: Sample, after: Sample) -> bool:
-        return all(truth_at(wish, after) or not truth_at(wish, before) for wish in self.survey.wishes)
 
-
-def _unasked_tail(survey: Survey, tensor: Tensor) -> frozenset[Symbol]:
-    """Code that asks for two dims of a tensor, and for no later stride, takes it to have no more."""
-    match survey.facts.shape(tensor.shape):
-        case (_, _, *_, Rest() as tail) if max(tensor.stride_symbols or (0,)) < tail.front:
-            return symbols_of(tail.numel)
-    return frozenset()
+def keeps_wishes(survey: Survey, before: Sample, after: Sample) -> bool:
+    return all(truth_at(wish, after) or not truth_at(wish, before) for wish in survey.wishes)
 
 
 def _passes(size: Dim, most: int, before: Sample, after: Sample) -> bool:

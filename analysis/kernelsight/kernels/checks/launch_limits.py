@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from kernelsight.interpreter.core.signals import Fault
-from kernelsight.kernels.checks.growth import Role, example, input_dims
+from kernelsight.kernels.checks.growth import Role, example, input_dims, keeps_wishes
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.grid import MOST_ON_LATER_AXES
 from kernelsight.kernels.lanes import compared
@@ -45,6 +45,8 @@ def _too_many(survey: Survey, axis: int, length: Dim, symbol: Symbol) -> Fault |
             continue
         sample = survey.sampler.sample(compared("eq", symbol.size, 2**power), near=near)
         if sample is None or (count := size_at(length, sample) or 0) <= MOST_ON_LATER_AXES:
+            return None
+        if not keeps_wishes(survey, base or {}, sample):
             return None
         return Fault(
             "launch-grid",

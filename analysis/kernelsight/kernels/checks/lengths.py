@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Site
-from kernelsight.kernels.checks.given_layouts import host_functions
+from kernelsight.kernels.checks.given_layouts import host_functions, is_public
 from kernelsight.kernels.checks.growth import Role, example, input_dims
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.lanes import compared
@@ -82,7 +82,7 @@ def _uneven(survey: Survey, length: Dim, followed: list[Symbol]) -> Fault | None
                 "block-not-power-of-two",
                 f"A block needs a power-of-two length, but this one follows {pretty(symbol.size)}, "
                 f"and is {found} for {example(sample, length)}",
-                TRIAL if is_masked else PRECONDITION,
+                TRIAL if is_masked and is_public(survey) else PRECONDITION,
                 witness=_witness(survey, sample),
                 precondition=f"{pretty(length)} is a power of two",
             )
