@@ -88,6 +88,14 @@ def keeps_wishes(survey: Survey, before: Sample, after: Sample) -> bool:
     return all(truth_at(wish, after) or not truth_at(wish, before) for wish in survey.wishes)
 
 
+def _unasked_tail(survey: Survey, tensor: Tensor) -> frozenset[Symbol]:
+    """Code that asks for two dims of a tensor, and for no later stride, takes it to have no more."""
+    match survey.facts.shape(tensor.shape):
+        case (_, _, *_, Rest() as tail) if max(tensor.stride_symbols or (0,)) < tail.front:
+            return symbols_of(tail.numel)
+    return frozenset()
+
+
 def _passes(size: Dim, most: int, before: Sample, after: Sample) -> bool:
     return (size_at(size, after) or 0) > max(most, size_at(size, before) or 0)
 
