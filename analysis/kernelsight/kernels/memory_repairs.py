@@ -33,9 +33,7 @@ def masked(launch: Launch, access: Access, test: Site) -> Fix | None:
     end = replace(last, line=last.end_line, column=last.end_column)
     text = f", mask={ast.unparse(compare)}" + ", other=0" * (access.kind == "load")
     # An argument's span leaves out its own parentheses.
-    rest = file.segment(call).rpartition(
-        ast.get_source_segment(file.text, (call.keywords or call.args)[-1]) or ""
-    )[2]
+    rest = file.segment(call).rpartition(file.segment((call.keywords or call.args)[-1]))[2]
     return Fix(title, (Edit(end, text),), safe=False) if rest.count(")") == 1 else None
 
 

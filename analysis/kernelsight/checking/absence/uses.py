@@ -23,7 +23,7 @@ from kernelsight.kernels.execution import Execution
 from kernelsight.kernels.launch import LAUNCHES, Launcher
 from kernelsight.results import Diagnostic
 from kernelsight.sizes import PRECONDITION, TRIAL, Assumed, Assumption
-from kernelsight.source.module import Module
+from kernelsight.source.module import Module, per_module
 from kernelsight.tensors.tensor import tensor_behind
 from kernelsight.trials.entries import ENTRY_CALLS, EntryCall
 from kernelsight.trials.failures import failing_call
@@ -51,9 +51,14 @@ class _OnSettledPath(Fault):
         return assumption.kind is Assumed.BRANCH
 
 
+@per_module
+def _names_triton(module: Module) -> bool:
+    return "triton" in module.text
+
+
 class AbsentValues(Domain):
     def concerns(self, module: Module) -> bool:
-        return "triton" in module.text
+        return _names_triton(module)
 
     def on_rejection(self, frame: Frame, truth: Truth) -> None:
         if truth is not False:

@@ -10,7 +10,7 @@ from kernelsight.interpreter.core.values import Site
 from kernelsight.results import Diagnostic, Fix, Severity
 from kernelsight.rules import find_rule
 from kernelsight.sizes import Assumption, Grade, grade, in_words
-from kernelsight.source.module import Module
+from kernelsight.source.module import Module, per_module
 
 if TYPE_CHECKING:
     from kernelsight.interpreter.core.frame import Frame
@@ -73,10 +73,15 @@ def report(frame: Frame, fault: Fault, node: ast.AST | None = None) -> None:
         run.grounds[found] = presumed
 
 
+@per_module
+def _damaged_lines(module: Module) -> frozenset[int]:
+    return module.file.damaged
+
+
 def _can_edit(module: Module, fix: Fix) -> bool:
     """A fix stays in the checked file, and off the lines that had to be repaired before they would parse."""
     return all(
         edit.span.path == module.file.path
-        and not any(edit.span.line <= line <= edit.span.end_line for line in module.file.damaged)
+        and not any(edit.span.line <= line <= edit.span.end_line for line in _damaged_lines(module))
         for edit in fix.edits
     )
