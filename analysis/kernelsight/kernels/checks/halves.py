@@ -30,7 +30,9 @@ def check(survey: Survey, graph: Graph) -> None:
     halves = _Halves(survey, graph, Followers(buffers, lambda each: bool(survey.parameter_behind(each))))
     # The compiler stops at the first operation that it refuses.
     refused = next(halves.refusals(), None)
-    for fault, step in [refused] if refused else halves.roundings():
+    found = [refused] if refused else list(halves.roundings())
+    # One unstated precondition on the caller's types stands for the rest.
+    for fault, step in [each for each in found if TRIAL in each[0].assumes] or found[:1]:
         report(survey, fault, step)
 
 

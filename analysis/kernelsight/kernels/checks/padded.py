@@ -7,14 +7,14 @@ import math
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.kernels.block import Block, Buffer
 from kernelsight.kernels.checks.numbers import source_of, witness
-from kernelsight.kernels.checks.ragged import padded_limit, partial_sample
+from kernelsight.kernels.checks.ragged import end_of, padded_limit, partial_sample
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.checks.walks import Limit, limit_of, limits_in
 from kernelsight.kernels.execution import Reduction
 from kernelsight.kernels.numbers.graph import ARITHMETIC, FUNCTIONS, MOVES, buffers_behind, inputs
 from kernelsight.kernels.numbers.signs import Signs, signs_of
 from kernelsight.kernels.padding import NEUTRAL
-from kernelsight.sizes import UNINTENDED, pretty
+from kernelsight.sizes import UNINTENDED
 from kernelsight.trials.inputs import Change
 
 _WRITTEN = {0.0: "0", 1.0: "1", -math.inf: '-float("inf")', math.inf: 'float("inf")'}
@@ -35,7 +35,7 @@ def check(survey: Survey) -> None:
             padded = [each for each in buffers if _is_padded(survey, each, limit)]
             fault = Fault(
                 "padding-in-reduction",
-                f"The lanes past {pretty(limit.bound)} hold {_held(reduction.value)}, "
+                f"The lanes past {end_of(limit)} hold {_held(reduction.value)}, "
                 f"and the {reduction.name} counts them",
                 UNINTENDED,
                 advice=f"Reset them with `tl.where(mask, ..., {_WRITTEN[NEUTRAL[reduction.name]]})`.",

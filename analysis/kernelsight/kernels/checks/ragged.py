@@ -8,7 +8,7 @@ from kernelsight.kernels.checks.walks import Limit, limit_of
 from kernelsight.kernels.execution import Place
 from kernelsight.kernels.indexing.space import Space
 from kernelsight.kernels.lanes import compared, conjuncts, sizes_in
-from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol, bounds, mod, symbols_of
+from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol, bounds, mod, pretty, symbols_of
 from kernelsight.sizes.polynomial import terms_of
 from kernelsight.trials.evaluation import Sample
 
@@ -29,6 +29,11 @@ def padded_limit(survey: Survey, test: Truth, shape: tuple[Dim, ...], place: Pla
         ):
             return None
     return limit if _may_be_ragged(survey, limit, ranges[limit.lane], ranges) else None
+
+
+def end_of(limit: Limit) -> str:
+    """The bound in the user's names, unless the start of the tile has been folded into it."""
+    return pretty(limit.bound) if len(terms_of(limit.bound)) == 1 else "the end"
 
 
 def partial_sample(survey: Survey, limit: Limit, shape: tuple[Dim, ...]) -> Sample | None:

@@ -10,13 +10,13 @@ from kernelsight.kernels.checks.numbers import (
     source_of,
     witness,
 )
-from kernelsight.kernels.checks.ragged import padded_limit, partial_sample
+from kernelsight.kernels.checks.ragged import end_of, padded_limit, partial_sample
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.dataflow import Step
 from kernelsight.kernels.numbers import repairs
 from kernelsight.kernels.numbers.graph import Graph, before
 from kernelsight.kernels.numbers.spread import Arrival, arrivals
-from kernelsight.sizes import PRECONDITION, TRIAL, pretty
+from kernelsight.sizes import PRECONDITION, TRIAL
 from kernelsight.trials.inputs import Change
 
 _NEUTRAL = {
@@ -49,7 +49,7 @@ def _fault(survey: Survey, graph: Graph, step: Step) -> Fault | None:
         # A plain copy of such lanes is a store that lacks its mask, and is reported as that.
         arrival = next((each for each in found if each.was_reduced or each.step.name != "store"), None)
         if arrival and (limit := padded_limit(survey, test, block.shape, source_of(step).place)):
-            bound, user = pretty(limit.bound), arrival.step
+            bound, user = end_of(limit), arrival.step
             fate = (
                 "what is reduced from them is stored"
                 if user.name == "store"
@@ -64,7 +64,7 @@ def _fault(survey: Survey, graph: Graph, step: Step) -> Fault | None:
                 related=[source_of(user).site.note("they are used here")],
                 fix=repairs.with_other(source_of(step).site, _fill(arrival)),
                 witness=witness(survey, "padding", [block.access.buffer], Change(), sample),
-                precondition=f"{bound} fills whole blocks, or masked lanes read as zero",
+                precondition=f"the masked lanes of `{block.access.buffer.name}` read as zero",
             )
     return None
 
