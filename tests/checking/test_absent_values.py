@@ -89,3 +89,9 @@ def test_only_launchers_are_checked():
 def test_an_annotation_makes_an_argument_optional(annotation, mark):
     body = source(f"step = bias.stride(0){mark}", "add[(1,)](x, bias, bias is not None)")
     check(body.replace("bias=None", f"bias: {annotation}"))
+
+
+def test_a_precondition_names_every_option_that_it_needs():
+    lines = SCALED + "  # hint: [none-used]", "add[(1,)](x, scaled, keep)"
+    (found,) = check(source(*lines), audit=True)
+    assert found.precondition == "`bias` is given or `keep` is False"

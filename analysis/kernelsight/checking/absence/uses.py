@@ -119,6 +119,8 @@ def _check(frame: Frame, node: ast.expr, value: Val, absent: Val) -> None:
     if run.is_discarding or not run.notes[ENTRY_CALLS] or LIBRARY.is_stub(frame.module):
         return
     entry = run.notes[ENTRY_CALLS][-1]
+    if not entry.is_general:
+        return  # A trial has decided some options, and a finding could not name those.
     for absence in _absences(frame, value, absent):
         options, path = Options(entry, frame.facts), _path(frame)
         if not (deciding := options.within(absence.cause)):
