@@ -73,6 +73,10 @@ PAIRS = {
         vector("tl.store(y + i, tl.load(x + i, i < n))", length="«triton.cdiv(n, 64) * 64¦n»"),
         "warning: writes past an axis of `y`",
     ),
+    "an atomic that adds the padding's zeros": (
+        vector("tl.atomic_add(y + i, tl.load(x + i, i < n, 0.0)«, i < n¦»)"),
+        "hint: updates past an axis of `y`",
+    ),
     "a mask that lets one more through": (
         vector("tl.store(y + i, 1.0, i «<¦<=» n)"),
         "warning: writes past an axis of `y`",

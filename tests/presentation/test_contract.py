@@ -37,3 +37,10 @@ def test_an_unstated_precondition_is_listed_until_it_is_met(place, tmp_path):
 def test_bounds_are_proved_only_if_every_access_stays_inside(tmp_path):
     assert PROVED in hover(tmp_path, "launcher", guard="x = x.contiguous()")
     assert PROVED not in hover(tmp_path, "launcher", guard="x = x.contiguous()", mask="mask=at <= n")
+
+
+def test_bounds_are_not_proved_if_a_pointer_goes_to_code_that_was_not_read(tmp_path):
+    source = SOURCE.format(guard="x = x.contiguous()", mask="mask=at < n")
+    source = source.replace("    tl.store(", "    vendor.prefetch(x + at); tl.store(") + "import vendor\n"
+    path = write_project(tmp_path, source)
+    assert PROVED not in Workspace(tmp_path, editor=True).hover(path, *PLACES["launcher"]).markdown

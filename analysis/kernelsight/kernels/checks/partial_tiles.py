@@ -55,19 +55,25 @@ class Reach(NamedTuple):
 
 
 def check(survey: Survey, accesses: Sequence[Access], tiles: Sequence[Tiling]) -> bool:
-    causes: set[object] = set()
-    for access in sorted(accesses, key=lambda access: access.kind == "load"):
-        for tile in tiles:
-            # Each mask that is missing beside others is a slip of its own. Having none is one decision.
-            cause = (tile.length, access.buffer if tile.shown_by == "mask" else None)
-            reach = None if cause in causes else _reach(survey, access, tile)
-            if reach is None or not _has_axis(survey, access, tile, reach.stride):
-                continue
-            if (sample := _overrunning(survey, access, tile, reach)) is not None:
-                causes.update((cause, (tile.length, None)))
-                survey.report(_fault(survey, access, tile, reach, sample), access.site)
-                break
-    return bool(causes)
+    """Reports each length once, at a write if one passes it."""
+    pairs = [(access, tile) for access in accesses for tile in tiles]
+    passed: set[Dim] = set()
+    for access, tile in sorted(pairs, key=lambda pair: (not _is_meant(*pair), pair[0].kind == "load")):
+        reach = None if tile.length in passed else _reach(survey, access, tile)
+        if reach is None or not _has_axis(survey, access, tile, reach.stride):
+            continue
+        if (sample := _overrunning(survey, access, tile, reach)) is not None:
+            passed.add(tile.length)
+            survey.report(_fault(survey, access, tile, reach, sample), access.site)
+    return bool(passed)
+
+
+def _is_meant(access: Access, tile: Tiling) -> bool:
+    """Whether the kernel shows that it takes a partial tile, and the stray lanes are likely to matter."""
+    if access.kind == "atomic":
+        return False  # Padding is mostly zero, and adding that changes nothing.
+    # A grid that rounds up is a habit as often as a promise, so it takes a stray write.
+    return tile.shown_by == "mask" or (tile.shown_by == "grid" and access.kind == "store")
 
 
 def _reach(survey: Survey, access: Access, tile: Tiling) -> Reach | None:
@@ -241,13 +247,11 @@ def _fault(survey: Survey, access: Access, tile: Tiling, reach: Reach, sample: S
         )
     else:
         detail = f"This {VERBS[access.kind]} past an axis of {name_of(access)} unless {condition}{example}"
-    # A grid that rounds up is a habit as often as a promise, so it takes a stray write to matter.
-    is_meant = tile.shown_by == "mask" or (tile.shown_by == "grid" and access.kind != "load")
     evidence = {"mask": "the same index is tested here", "grid": "the launch rounds it up here"}
     return Fault(
         "out-of-bounds",
         detail,
-        TRIAL if is_meant else PRECONDITION,
+        TRIAL if _is_meant(access, tile) else PRECONDITION,
         advice=None if reach.lane else f"Keep the row below {length}.",
         related=[tile.site.note(evidence.get(tile.shown_by, "the last turn of this loop is partial"))],
         fix=_mask(survey, access, tile, reach) or asserted(survey.frame, survey.launch, tile.length, pitch),
