@@ -111,7 +111,7 @@ def kernel(x, y, scale, n, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)
     square = i[:, None] * BLOCK + i[None, :]
     v = tl.load(x + square, mask=i[:, None] < n and i[None, :] < n, other=0)
-    total = tl.dot(v, flip(v + v))
+    total = tl.dot(v, flip(v + v)) + (tl.sort(i * 5 % BLOCK) - i)[None, :]
     for step in range(2):
         total += step.to(tl.float32) * scale.to(tl.float32)
     tl.store(y + square, max(tanh(total / 16), -0.25) + v.sum(1)[:, None])
@@ -195,3 +195,10 @@ def test_a_finding_of_the_checker_is_replayed_beside_names_like_the_sanitizers(w
     [found] = [d for d in workspace.check(path, audit=True).diagnostics if d.rule == "wrong-stride"]
     outcome = run(workspace.reproducer(path, found.span.line, rule=found.rule))
     assert outcome.status == 1 and "for a view of the same values" in outcome.output
+
+
+def test_inline_assembly_is_passed_over_only_where_values_do_not_matter(replayed):
+    assembly = 'tl.inline_asm_elementwise("ex2.approx.f32 $0, $1;", "=r,r", [v], tl.float32, True, 1)'
+    source = SOURCE.replace("tl.sigmoid(v)", assembly).replace("y + row,", "y + row + 1,")
+    assert replayed(source, Symptom("stray access", "kernel"), {"x": SMALL}).status == 1
+    assert replayed(source, Symptom("not finite", "kernel"), {"x": SMALL}).status == 2

@@ -23,6 +23,8 @@ def _marked(handle: Any, lanes: np.ndarray | np.bool_) -> Any:
 class Padding(Watcher):
     """Follows masked lanes, and repeats each reduction and dot without them."""
 
+    needs_values = True
+
     def instrument(self, launch: Launch, patches: Patches) -> None:
         def load(
             real: Callable[..., Any], pointers: Any, mask: Any, other: Any, *rest: Any, **named: Any
@@ -96,6 +98,8 @@ class HalfSums(Watcher):
 
     A value's "sums" are the additions behind it, and "rounded" those whose result has been in a half type.
     """
+
+    needs_values = True
 
     def instrument(self, launch: Launch, patches: Patches) -> None:
         self.stored: dict[int, frozenset[str]] = {}

@@ -16,6 +16,7 @@ from triton.runtime import interpreter
 from kernelsight.sanitizer.accesses import kernel_value, record_accesses
 from kernelsight.sanitizer.language import interpret_language
 from kernelsight.sanitizer.memory import is_huge
+from kernelsight.sanitizer.numerics import arbitrary_assembly
 from kernelsight.sanitizer.watching import REPLACED, Inconclusive, Launch, Patches, Watcher, tensors_in
 
 _MOST_PROGRAMS = 4096
@@ -89,6 +90,8 @@ def _run_programs(launch: Launch, watcher: Watcher, body: Callable[[], object]) 
         programs = [p for p in chosen if all(0 <= i < n for i, n in zip(p, grid, strict=True))]
     with Patches() as patches:
         interpret_language(patches, shortened=is_partial)
+        if not watcher.needs_values:
+            patches.set(triton.language, "inline_asm_elementwise", arbitrary_assembly)
         record_accesses(launch, watcher, patches)
         if is_watched:
             watcher.instrument(launch, patches)
