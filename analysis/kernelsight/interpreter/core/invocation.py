@@ -109,9 +109,8 @@ def _returned(frame: Frame) -> Val:
     _, result, facts = frame.returns[-1]
     for guards, value, own_facts in frame.returns[-2::-1]:
         condition = all_of(guards)
-        if isinstance(condition, Condition):
-            result = choose(condition, value, result, Merger(own_facts, facts))
-        elif condition:
-            result = choose(Condition(("question", object())), value, result, Merger(own_facts, facts))
+        if condition is not False:
+            test = condition if isinstance(condition, Condition) else Condition(("question", object()))
+            result = choose(test, value, result, Merger(own_facts, facts, test))
         facts = facts.common(own_facts)
     return result
