@@ -144,20 +144,25 @@ def test_one_tensor_walked_with_the_stride_of_another_is_a_warning():
 
 
 @pytest.mark.parametrize(
-    ("gradient", "mark"), [("dy", "  # warning: [wrong-stride]"), ("dy.contiguous()", "")]
+    ("decorator", "gradient", "mark"),
+    [("", "dy", "  # warning: [wrong-stride]"), ("", "dy.contiguous()", ""), ("@dense", "dy", "")],
 )
-def test_a_gradient_may_be_expanded(gradient, mark):
+def test_a_gradient_may_be_expanded(decorator, gradient, mark):
     check(f"""
         @triton.jit
         def double(x, y, n):
             i = tl.program_id(0).to(tl.int64) * 64 + tl.arange(0, 64)
             tl.store(y + i, 2 * tl.load(x + i, mask=i < n), mask=i < n)
 
+        def dense(function):
+            return lambda ctx, x: function(ctx, x.contiguous())
+
         class _Double(torch.autograd.Function):
             @staticmethod
             def forward(ctx, x):
                 return 2 * x
 
+            {decorator}
             @staticmethod
             def backward(ctx, dy):
                 dx, n = dy.new_empty(dy.shape), dy.numel()

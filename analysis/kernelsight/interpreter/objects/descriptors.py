@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.operations import call, call_with
 from kernelsight.interpreter.core.values import Arguments, Native, Val, Value
@@ -40,6 +42,11 @@ class StaticMethod(Value):
 
     def call(self, frame: Frame, arguments: Arguments) -> Val:
         return call(frame, self.function, arguments)
+
+    def behind_decorator(self, frame: Frame, decorator: ast.expr, result: Val) -> Val:
+        if isinstance(result, Function) and isinstance(self.function, Function) and not self.takes_class:
+            return StaticMethod(self.function.behind_decorator(frame, decorator, result), False)
+        return super().behind_decorator(frame, decorator, result)
 
 
 def function_of(member: Val) -> Function | None:
