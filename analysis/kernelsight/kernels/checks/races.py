@@ -18,6 +18,7 @@ from kernelsight.kernels.lanes import compared
 from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, Symbol, pretty, symbols_of
 from kernelsight.sizes.contents import Contents
 from kernelsight.trials.evaluation import Sample
+from kernelsight.trials.inputs import sizes_of, tensor_in
 from kernelsight.witness import Symptom, Witness
 
 Program = tuple[int, int, int]
@@ -107,11 +108,22 @@ def _races(survey: Survey, store: Access, sample: Sample) -> Iterator[Race]:
 
 
 def _meeting(survey: Survey, one: Space, other: Space, sample: Sample) -> Race | None:
-    if not is_determined(survey, (one, other)):
+    if not is_determined(survey, (one, other)) or not all(_is_consistent(survey, e) for e in (one, other)):
         return None
     x, y, z = survey.execution.program_ids
     found, first, second = meeting(one.at(sample), other.at(sample), (x, y, z))
     return Race((first[x], first[y], first[z]), (second[x], second[y], second[z]), sample) if found else None
+
+
+def _is_consistent(survey: Survey, space: Space) -> bool:
+    """Whether a space is right at any sample, and not only where the caller makes its sizes agree.
+
+    Strides may come from another tensor than the lengths do, and a block that is passed has to suit the rest.
+    """
+    free = {each for each in space.symbols - space.ranges.keys() if each.default is None}
+    values = survey.entry.arguments.values() if survey.entry else ()
+    numbers = [size for each in values if not tensor_in(each) for size in sizes_of(each, survey.facts)]
+    return free <= space._replace(offset=0).symbols.difference(*map(symbols_of, numbers))
 
 
 def _in_program(survey: Survey, size: Dim, program: Program, sample: Sample) -> Dim:

@@ -30,7 +30,7 @@ from kernelsight.sizes.shapes import ElementsSymbol
 from kernelsight.tensors.conventions import is_sequence_name
 from kernelsight.tensors.tensor import numel
 from kernelsight.trials.evaluation import size_at
-from kernelsight.trials.inputs import tensor_in
+from kernelsight.trials.inputs import sizes_of, tensor_in
 from kernelsight.witness import Symptom, Trial, Witness
 
 
@@ -115,6 +115,15 @@ def _shapes_a_block(survey: Survey, value: Size) -> bool:
     return any(survey.size(length) == value for shape in shapes for length in shape)
 
 
+def _changes_each_step(survey: Survey, symbol: Symbol, count: Count) -> bool:
+    """The rows or elements of a tensor that comes after the input may as well be those of a weight."""
+    if count in (Count.LEADING, Count.POSITIONS):
+        return count is Count.POSITIONS
+    tensors = filter(None, map(tensor_in, survey.entry.arguments.values() if survey.entry else ()))
+    holds = [any(symbol in symbols_of(size) for size in sizes_of(each, survey.facts)) for each in tensors]
+    return not any(holds) or holds[0]
+
+
 def _report(survey: Survey, name: str, value: Size, symbol: Symbol, count: Count, is_key: bool) -> None:
     function = survey.launch.kernel.function
     parameter = Site(function.module, next(n for n in ast.walk(function.node) if _declares(n, name)))
@@ -128,7 +137,7 @@ def _report(survey: Survey, name: str, value: Size, symbol: Symbol, count: Count
         "recompilation",
         f"`{name}` is {role} that follows {count.value}, so each new value {cost} the kernel again",
         # Tuning for each size, or compiling for a batch size that training keeps fixed, may be meant.
-        TRIAL if is_constexpr and not is_key and count is not Count.LEADING else PRECONDITION,
+        TRIAL if is_constexpr and not is_key and _changes_each_step(survey, symbol, count) else PRECONDITION,
         advice=advice if is_key else None,
         related=[survey.launch.site.note(f"{name}={pretty(value)} is passed here")],
         fix=program_repairs.at_run_time(parameter) if is_constexpr else None,
