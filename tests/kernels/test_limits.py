@@ -194,6 +194,7 @@ BLOCK = """
         ("width", "width", "assert width == triton.next_power_of_2(width)", ""),
         ("width", "width", "assert width & (width - 1) == 0", ""),
         ("width", "width", "assert not width & (width - 1)", ""),
+        ("width", "width", "import math; assert math.log2(width).is_integer()", ""),
         ("width", "triton.next_power_of_2(width)", "pass", ""),
         ("batch", "triton.next_power_of_2(batch)", "pass", "hint"),
         ("batch", "triton.next_power_of_2(batch)", "assert batch > 0", ""),

@@ -7,6 +7,7 @@ import math
 import sys
 from collections.abc import Callable
 
+from kernelsight.interpreter.core.conditions import compare_sizes
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.operations import call_with, subscript
@@ -20,7 +21,7 @@ from kernelsight.interpreter.objects.partials import Partial
 from kernelsight.interpreter.objects.sequences import MOST_ITEMS, forced_items, has_gap, items_of
 from kernelsight.interpreter.stdlib.builtins import required_dim, zipped
 from kernelsight.interpreter.syntax.arithmetic import OPERATORS, binary
-from kernelsight.sizes import Rest, fresh
+from kernelsight.sizes import Rest, Size, fresh, next_power_of_2
 
 MOST_COPY_DEPTH = 8
 
@@ -87,7 +88,17 @@ def _on_naturals(function: Callable[..., int], most: float = math.inf) -> Callab
     return evaluate
 
 
-for _name in ("sqrt", "log", "log2", "log10", "log1p", "exp", "pow", "sin", "cos", "tanh", "erf", "fabs"):
+@LIBRARY.function("math.log2")
+def _log2(frame: Frame, number: Val) -> Val:
+    result = _on_floats(math.log2)(frame, number)
+    if isinstance(number, Size):
+        result.parts["is_integer"] = Native(
+            lambda caller, _: compare_sizes("eq", next_power_of_2(number), number, caller.facts)
+        )
+    return result
+
+
+for _name in ("sqrt", "log", "log10", "log1p", "exp", "pow", "sin", "cos", "tanh", "erf", "fabs"):
     LIBRARY.function(f"math.{_name}")(_on_floats(getattr(math, _name)))
 for _name in (
     "hypot",
