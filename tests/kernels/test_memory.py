@@ -97,6 +97,19 @@ PAIRS = {
         vector("tl.store(y + «i¦tl.program_id(0) + lane», 1.0, «i¦tl.program_id(0) + lane» < n)"),
         "warning: counts blocks of 64",
     ),
+    "lanes that end where the row does": (
+        """
+        @triton.jit
+        def kernel(y, W, B: tl.constexpr):
+            w = «W - B + ¦»tl.arange(0, B)
+            tl.store(y + tl.program_id(0) * W + w, 1.0, w >= 0)
+
+        def run(x):
+            rows, W = x.shape
+            kernel[(rows,)](torch.empty(rows, W), W, triton.next_power_of_2(W))
+        """,
+        "warning: writes past an axis of `y` unless W is a power of 2, as for W=19",
+    ),
     "a loop over whole tiles": (
         """
         @triton.jit

@@ -90,7 +90,7 @@ def _reach(survey: Survey, access: Access, tile: Tiling) -> Reach | None:
         # A test of the bare lane is about another index if this one is laid out in whole tiles.
         whole = tile.block * stride
         if tile.start != 0 or {whole, -whole}.isdisjoint(steps.values()):
-            return Reach(tile.start + lane.size, stride, lane)
+            return Reach(tile.start + lane.size + _shift(access, tile, stride), stride, lane)
     row = stride_of(tile.start, offset)
     if row is None or row in strides.values() or isinstance(tile.length, int):
         return None
@@ -98,10 +98,19 @@ def _reach(survey: Survey, access: Access, tile: Tiling) -> Reach | None:
     return None if inside == 0 else Reach(tile.start + inside, row, None)
 
 
+def _shift(access: Access, tile: Tiling, stride: Dim) -> Dim:
+    """How far the lanes are moved back, as in `W - BLOCK + lane`. A move forward may be to another row."""
+    _, rest = linear((access.offset or 0) - tile.start * stride) or ({}, 0)
+    own = symbols_of(tile.length) | symbols_of(tile.block)
+    parts = (exact_quotient(from_terms({term: n}), stride) for term, n in terms_of(rest).items())
+    shift = sum(part for part in parts if part and symbols_of(part) <= own and not _loaded(part))
+    return shift if any(n < 0 for n in terms_of(shift).values()) else 0
+
+
 def _is_slip(limit: Limit, tile: Tiling) -> bool:
     """A test against the tiled length that lets more through: `<=`, or one that leaves out the start."""
     excess = limit.bound - tile.length
-    if isinstance(tile.length, int) or not isinstance(excess, int):
+    if () in terms_of(tile.length) or not isinstance(excess, int):
         return False
     return excess == 1 if limit.start == tile.start else limit.start == 0 == excess
 
@@ -134,6 +143,9 @@ def _has_axis(survey: Survey, access: Access, tile: Tiling, stride: Dim) -> bool
         return True
     if isinstance(tile.length, int):
         return False
+    outer = (step for step in factors(access.offset or 0).values() if step != stride)
+    if len(terms_of(tile.length)) > 1 and any(symbols_of(step) & symbols_of(tile.length) for step in outer):
+        return False  # A part of a row, such as all but its last element.
     for other in survey.accesses:
         if other.buffer is access.buffer and other.is_reached:
             bounds = [

@@ -54,9 +54,14 @@ def _masked(survey: Survey) -> Iterator[Tiling]:
     limits += [(each.shape, limit, each.site) for each in survey.accesses for limit in limits_in(each.mask)]
     for shape, limit, site in limits:
         block = survey.size(survey.ranges(shape, ()).get(limit.lane, 1))
-        if block != 1:
+        # The bound of a walk backwards is mixed up with where that starts.
+        if block != 1 and not _falls(limit.start):
             start, length = _parts(limit)
             yield Tiling(start, block, length, "mask", site)
+
+
+def _falls(size: Dim) -> bool:
+    return any(factor < 0 for factor in terms_of(size).values())
 
 
 def _parts(limit: Limit) -> tuple[Dim, Dim]:
@@ -124,7 +129,7 @@ def stride_of(start: Dim, offset: Dim) -> Dim | None:
     own = factors(offset)
     strides = {exact_quotient(own.get(index, 0), step) for index, step in factors(start).items()}
     stride = strides.pop() if len(strides) == 1 else None
-    return stride if stride is not None and len(terms_of(stride)) == 1 else None
+    return stride if stride is not None and len(terms_of(stride)) == 1 and not _falls(stride) else None
 
 
 def stray_witness(survey: Survey, access: Access, sample: Sample | None) -> Witness | None:
