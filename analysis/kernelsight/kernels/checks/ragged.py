@@ -5,10 +5,10 @@ from __future__ import annotations
 from kernelsight.interpreter.core.conditions import Condition, Truth
 from kernelsight.kernels.checks.survey import Survey
 from kernelsight.kernels.checks.walks import Limit, limit_of
-from kernelsight.kernels.execution import Place
+from kernelsight.kernels.execution import Loop, Place
 from kernelsight.kernels.indexing.space import Space
 from kernelsight.kernels.lanes import compared, conjuncts, sizes_in
-from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol, bounds, mod, pretty, symbols_of
+from kernelsight.sizes import Apply, Atom, Dim, Symbol, bounds, mod, pretty, symbols_of
 from kernelsight.sizes.polynomial import terms_of
 from kernelsight.trials.evaluation import Sample
 
@@ -20,15 +20,17 @@ def padded_limit(survey: Survey, test: Truth, shape: tuple[Dim, ...], place: Pla
     ranges = survey.ranges(tuple(map(survey.size, shape)), loops)
     if limit is None or limit.lane not in ranges or limit.bound == 0:
         return None
-    if not isinstance(limit.bound, int):
-        # A loop that stops short of the bound, like the first stretch of causal attention, has no padding.
-        sizes = {symbol for symbol in symbols_of(limit.bound) if symbol.kind is not Kind.INDEX}
-        walking = (loop for loop in loops if loop.counter in symbols_of(limit.start))
-        if any(
-            not isinstance(loop.trips, int) and sizes.isdisjoint(symbols_of(loop.trips)) for loop in walking
-        ):
-            return None
+    walking = (loop for loop in loops if loop.counter in symbols_of(limit.start))
+    if not isinstance(limit.bound, int) and not all(_runs_up_to(loop, limit) for loop in walking):
+        return None
     return limit if _may_be_ragged(survey, limit, ranges[limit.lane], ranges) else None
+
+
+def _runs_up_to(loop: Loop, limit: Limit) -> bool:
+    """A loop that ends at the program's own rows, as in causal attention, pads only for rows past the end."""
+    if isinstance(loop.trips, int):
+        return all(factor > 0 for term, factor in terms_of(limit.start).items() if loop.counter in term)
+    return symbols_of(limit.bound) <= symbols_of(loop.trips)
 
 
 def end_of(limit: Limit) -> str:
