@@ -188,6 +188,7 @@ def test_only_a_writer_excuses_a_short_launch(after, expected):
         ("rows", ["warning recompilation"]),
         ("triton.cdiv(rows, 8)", ["warning recompilation"]),
         ("x.numel()", ["warning recompilation"]),
+        ("triton.cdiv(rows, 64)", ["hint recompilation"]),
         ("width", []),
         ("triton.next_power_of_2(rows)", []),
         ("min(rows, 16)", []),

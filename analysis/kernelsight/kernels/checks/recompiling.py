@@ -21,6 +21,7 @@ from kernelsight.sizes import (
     Rest,
     Size,
     Symbol,
+    at_defaults,
     bounds,
     pretty,
     symbols_of,
@@ -32,6 +33,8 @@ from kernelsight.tensors.tensor import numel
 from kernelsight.trials.evaluation import size_at
 from kernelsight.trials.inputs import sizes_of, tensor_in
 from kernelsight.witness import Symptom, Trial, Witness
+
+LEAST_CHUNK = 16
 
 
 class Count(Enum):
@@ -124,6 +127,14 @@ def _changes_each_step(survey: Survey, symbol: Symbol, count: Count) -> bool:
     return not any(holds) or holds[0]
 
 
+def _counts_chunks(value: Size) -> bool:
+    """A number of whole chunks is the same for many lengths."""
+    atom = value.atom
+    divisor = atom.arguments[1] if isinstance(atom, Apply) and atom.function in ("floordiv", "cdiv") else 1
+    chunk = at_defaults(divisor)
+    return isinstance(chunk, int) and chunk >= LEAST_CHUNK
+
+
 def _report(survey: Survey, name: str, value: Size, symbol: Symbol, count: Count, is_key: bool) -> None:
     function = survey.launch.kernel.function
     parameter = Site(function.module, next(n for n in ast.walk(function.node) if _declares(n, name)))
@@ -131,13 +142,14 @@ def _report(survey: Survey, name: str, value: Size, symbol: Symbol, count: Count
     witness = _witness(survey, name, value)
     if witness is None:
         return
+    is_frequent = _changes_each_step(survey, symbol, count) and not _counts_chunks(value)
     role, cost = ("a constexpr", "compiles") if is_constexpr else ("a tuning key", "tunes")
     advice = "Key on a bucket of it, such as `triton.next_power_of_2` gives."
     fault = Fault(
         "recompilation",
         f"`{name}` is {role} that follows {count.value}, so each new value {cost} the kernel again",
         # Tuning for each size, or compiling for a batch size that training keeps fixed, may be meant.
-        TRIAL if is_constexpr and not is_key and _changes_each_step(survey, symbol, count) else PRECONDITION,
+        TRIAL if is_constexpr and not is_key and is_frequent else PRECONDITION,
         advice=advice if is_key else None,
         related=[survey.launch.site.note(f"{name}={pretty(value)} is passed here")],
         fix=program_repairs.at_run_time(parameter) if is_constexpr else None,
