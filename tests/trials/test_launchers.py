@@ -75,3 +75,15 @@ def test_trials_come_after_the_first_report_and_move_with_an_edit(tmp_path):
     assert moved.witness is found.witness
     workspace.set_buffer(path, SOURCE.replace("y + i, v)", "y + i, v, mask=i < n)"))
     assert not strays(workspace, path, early=early.append)
+
+
+def test_a_step_of_a_package_is_held_to_its_sizes_only_in_an_audit(tmp_path):
+    package = tmp_path / "pack"
+    package.mkdir()
+    (tmp_path / "pyproject.toml").touch()
+    path = package / "kernels.py"
+    path.write_text(SOURCE.replace(", mask=i < n", ""))
+    (package / "api.py").write_text("from pack.kernels import run\n")
+    for exports, severity in (("", "hint"), ("from pack.kernels import run\n", "warning")):
+        (package / "__init__.py").write_text(exports)
+        assert {each.severity for each in strays(Workspace(tmp_path), path)} == {severity}

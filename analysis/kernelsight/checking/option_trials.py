@@ -19,8 +19,8 @@ from kernelsight.trials.entries import EntryCall
 from kernelsight.trials.meanings import holds_boundaries
 from kernelsight.trials.options import OTHER_FLOAT, Given, OptionReader, Options, option_text, plain_defaults
 
-MOST_TRIALS = 5
-MOST_TOGETHER = 4
+MOST_TRIALS = 4
+MOST_TOGETHER = 6
 
 
 class OptionTrial(NamedTuple):

@@ -35,6 +35,8 @@ from kernelsight.witness import Inputs
 
 KERNEL_STEPS = 30_000
 MOST_COSTED_CONFIGS = 8
+MOST_NEAR = 2
+"""Public functions from an entry to a launch."""
 _SHORTER = "Unroll less, or split the kernel."
 
 
@@ -58,6 +60,7 @@ class Launch:
     """Every access stays inside its tensor, whatever the sizes."""
     is_direct: bool = False
     """Only private functions lie between the entry and it."""
+    is_remote: bool = False
     is_cut_short: bool = False
     """Its steps ran out, so `execution` lacks the later accesses."""
     trace: list[Work] = field(default_factory=list)
@@ -94,6 +97,7 @@ class Launcher(Value):
         )
         launch = first[0]
         launch.is_direct = sum(map(_is_public, frame.stack())) <= 1
+        launch.is_remote = _is_remote(frame, launch)
         run.notes.add(LAUNCHES, launch)
         unwritten.note_writer(arguments.values())
         if run.program.skips and run.program.skips(self.kernel.function, launch.arguments):
@@ -101,7 +105,7 @@ class Launcher(Value):
         is_new = _is_new(frame, launch)
         if is_new or run.policy.counts_cost or run.policy.reads_every_call:
             _execute(frame, *first)
-        if is_new and not (launch.concerns(run.module) and awaits_trials(run)):
+        if is_new and not _is_surveyed_elsewhere(frame, launch):
             find_silent_faults(frame, launch)
         is_varied = any(entry.is_varied for entry in run.notes[ENTRY_CALLS])
         if is_new and not arguments.open and not is_varied:
@@ -125,11 +129,16 @@ class Launcher(Value):
         if not found[0] and (not tuner.all_run or may_be_fork(frame)):
             return
         configs = worth_checking(tuner.configs)
-        # Addresses go wrong at the smallest or the largest tiles, if the first config does not show it.
-        ends = min(configs, key=_tile_elements), max(configs, key=_tile_elements)
+        # What the first config's tiles hide shows at the other end of the range.
+        smallest, largest = min(configs, key=_tile_elements), max(configs, key=_tile_elements)
+        other_end = smallest if largest is configs[0] else largest
+        is_repeat = any(not entry.is_general for entry in frame.run.notes[ENTRY_CALLS]) and not may_be_fork(
+            frame
+        )
         for config in configs[1:]:
-            is_surveyed = any(config is end for end in ends) or not tuner.all_run
-            found.append(self._check_config(frame, arguments, config, is_surveyed))
+            is_surveyed = config is other_end or not tuner.all_run
+            if is_surveyed or not is_repeat:
+                found.append(self._check_config(frame, arguments, config, is_surveyed))
         if not tuner.all_run:
             diagnostics[start:] = _in_all(found)
 
@@ -194,7 +203,7 @@ class Launcher(Value):
         with run.aside(replace(run.policy, counts_cost=False)), suppress(Undecided, Raised):
             try:
                 launch = self._read(frame, arguments, config)
-                if is_surveyed and not (launch.concerns(run.module) and awaits_trials(run)):
+                if is_surveyed and not _is_surveyed_elsewhere(frame, launch):
                     find_silent_faults(frame, launch)
             except Fault as fault:
                 frame.report(fault)
@@ -209,6 +218,21 @@ def _is_public(frame: Frame) -> bool:
 
 def _tile_elements(config: Config) -> int:
     return prod(value for value in config.values.values() if type(value) is int)
+
+
+def _is_surveyed_elsewhere(frame: Frame, launch: Launch) -> bool:
+    """Whether a trial, or an entry nearer to the launch, looks for its silent faults."""
+    run = frame.run
+    return launch.concerns(run.module) and (awaits_trials(run) or launch.is_remote)
+
+
+def _is_remote(frame: Frame, launch: Launch) -> bool:
+    """Far from the entry, which brings it neither sizes nor the state of a forward pass."""
+    entries = frame.run.notes[ENTRY_CALLS]
+    if not entries or entries[0].name.endswith(".apply") or sum(map(_is_public, frame.stack())) <= MOST_NEAR:
+        return False
+    known = (fact for value in launch.arguments.values() for fact in _facts(frame, value))
+    return not any(isinstance(fact, tuple) for fact in known)
 
 
 def _in_all(found: list[list[Diagnostic]]) -> list[Diagnostic]:

@@ -144,7 +144,7 @@ class _Completion:
 
     def _rows_of(self, role: Role, survey: Survey | None = None) -> int | None:
         """How many steps the tensor that some indices lead into has room for, if that is settled."""
-        tensor = role.target and role.target.tensor
+        tensor = role.target.tensor if role.target else None
         name = survey.parameter_behind(role.target) if survey else None
         if self.shapes.is_open(tensor) if tensor else not name:
             return None

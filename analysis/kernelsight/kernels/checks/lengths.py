@@ -82,7 +82,9 @@ def _uneven(survey: Survey, length: Dim, followed: list[Symbol]) -> Fault | None
                 "block-not-power-of-two",
                 f"A block needs a power-of-two length, but this one follows {pretty(symbol.size)}, "
                 f"and is {found} for {example(sample, length)}",
-                TRIAL if is_masked and found == value and is_public(survey) else PRECONDITION,
+                TRIAL
+                if is_masked and found == value and is_public(survey) and not survey.is_internal
+                else PRECONDITION,
                 witness=_witness(survey, sample),
                 precondition=f"{pretty(length)} is a power of two",
             )

@@ -263,7 +263,9 @@ def _fault(survey: Survey, access: Access, tile: Tiling, reach: Reach, sample: S
     return Fault(
         "out-of-bounds",
         detail,
-        TRIAL if _is_meant(access, tile) else PRECONDITION,
+        TRIAL
+        if _is_meant(access, tile) and (tile.shown_by == "mask" or not survey.is_internal)
+        else PRECONDITION,
         advice=None if reach.lane else f"Keep the row below {length}.",
         related=[tile.site.note(evidence.get(tile.shown_by, "the last turn of this loop is partial"))],
         fix=_mask(survey, access, tile, reach) or asserted(survey.frame, survey.launch, tile.length, pitch),

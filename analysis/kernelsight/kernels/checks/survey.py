@@ -22,6 +22,7 @@ from kernelsight.kernels.lanes import LANE_SET, rewritten
 from kernelsight.sizes import Apply, Atom, Dim, Rest, Size, Symbol, exact_quotient, floordiv, product
 from kernelsight.tensors.layout import strides_of
 from kernelsight.tensors.tensor import Tensor, numel
+from kernelsight.trials.callers import is_internal
 from kernelsight.trials.entries import ENTRY_CALLS, EntryCall
 from kernelsight.trials.evaluation import Sample
 from kernelsight.trials.inputs import Change, sizes_of, tensor_in, trial_of
@@ -185,6 +186,14 @@ class Survey:
     def stated(self, *conditions: Truth) -> bool:
         """Whether the entry or its callers exclude the calls that meet these."""
         return self.sample(*conditions) is None
+
+    @cached_property
+    def is_internal(self) -> bool:
+        """Whether the entry gets its sizes from the rest of its package, which may well restrict them."""
+        if self.entry is None:
+            return False
+        name = self.entry.name.partition(".")[0]
+        return is_internal(self.frame.run.program.index, self.entry.function.module, name)
 
     def passed_as(self, buffer: Buffer) -> Val:
         return force(self.launch.arguments.get(buffer.name or ""), self.facts)
