@@ -77,3 +77,11 @@ def test_each_kernel_that_a_condition_chooses_is_launched(parameters, mark):
     other = f"@triton.jit\ndef other({parameters}, BLOCK: tl.constexpr):\n    tl.store(x, n)"
     launch = f"(fill if flag else other)[(1,)](x, 2, BLOCK=64){mark}"
     check(source(launch, other, entry="main(flag)"))
+
+
+@pytest.mark.parametrize(("test", "mark"), [("mode == 'a' or mode == 'b'", ""), ("mode != 'a'", MISSING)])
+def test_a_kernel_that_the_path_rules_out_is_not_launched(test, mark):
+    other = "@triton.jit\ndef other(x, n, m, BLOCK: tl.constexpr):\n    tl.store(x, n)"
+    choice = "kernel = fill if mode == 'a' else fill if mode == 'b' else other"
+    launch = f"{choice}\n    if {test}: kernel[(1,)](x, 2, BLOCK=64){mark}"
+    check(source(launch, other, entry="main(mode)"))

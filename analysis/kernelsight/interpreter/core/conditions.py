@@ -126,6 +126,12 @@ def decide(truth: Truth, facts: Facts) -> bool | None:
     return None if answer is None else answer == truth.holds
 
 
+def is_contradictory(facts: Facts) -> bool:
+    """Whether a path has come to deny each of the alternatives of an earlier `or`."""
+    denied = (key for key, holds in facts.known.items() if holds is False and type(key) is tuple)
+    return any(key[0] == "all" and decide(key[1], facts) and decide(key[2], facts) for key in denied)
+
+
 def assume(truth: Truth, facts: Facts) -> Facts:
     if isinstance(truth, bool):
         return facts

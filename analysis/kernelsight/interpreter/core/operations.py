@@ -8,9 +8,10 @@ from functools import partial
 
 from kernelsight.interpreter.core.branching import branch_value, for_each_option
 from kernelsight.interpreter.core.choices import Choice, as_choice, narrow
+from kernelsight.interpreter.core.conditions import is_contradictory
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY, unknown_call
-from kernelsight.interpreter.core.signals import Fault, Undecided
+from kernelsight.interpreter.core.signals import Fault, Raised, Undecided
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Val, Value, is_constant
 from kernelsight.interpreter.objects.container_methods import string_method
@@ -42,6 +43,8 @@ def call(frame: Frame, callee: Val, arguments: Arguments) -> Val:
 
 
 def _call_side(frame: Frame, callee: Val, arguments: Arguments, node: ast.AST) -> Val:
+    if is_contradictory(frame.facts):
+        raise Raised
     frame.node = node
     try:
         return call(frame, callee, arguments)
