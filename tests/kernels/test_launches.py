@@ -89,7 +89,7 @@ def test_a_type_passes_through_a_wrapper_and_an_autograd_function(judged, dtype,
 
         def forward(x):
             y = torch.empty_like(x)
-            exponential[(1,)](x.view(-1), y, BLOCK=triton.next_power_of_2(x.numel()))
+            exponential[(1,)](x.view(-1), y, BLOCK=32)
             return y
 
         class Exponential(torch.autograd.Function):
