@@ -88,7 +88,7 @@ def test_a_type_passes_through_a_wrapper_and_an_autograd_function(judged, dtype,
             tl.store(y + i, tl.exp(tl.load(x + i))){mark}
 
         def forward(x):
-            y = torch.empty_like(x)
+            y = torch.zeros_like(x)
             exponential[(1,)](x.view(-1), y, BLOCK=32)
             return y
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from kernelsight.interpreter.core.notes import Notes
@@ -19,6 +20,7 @@ from kernelsight.kernels.witnesses import completed
 from kernelsight.results import Diagnostic, InternalError
 from kernelsight.sizes import Facts
 from kernelsight.source.module import Module
+from kernelsight.trials.entries import ENTRY_CALLS
 from kernelsight.witness import Witness
 
 EntryKind = Literal["script", "function", "kernel", "constructor", "method"]
@@ -41,6 +43,12 @@ class Entry(NamedTuple):
     notes: Notes
     complete: bool
     """False if the budget ran out, or every path raises."""
+
+
+def _forward_launches(before: Entry | None, entry: Entry) -> list[Launch]:
+    """A backward pass is called by way of the forward pass that was read just before it."""
+    is_backward = any(call.backward for call in entry.notes[ENTRY_CALLS])
+    return before.notes[LAUNCHES] if before and is_backward else []
 
 
 class Analysis:
@@ -72,7 +80,11 @@ class Analysis:
     def complete_witnesses(self, first: int, entries: Sequence[Entry]) -> None:
         """Of the findings from `first` on, which these entries gave."""
         for position, found in enumerate(self.diagnostics[first:], first):
-            attempts = (completed(found.witness, each.notes, each.facts) for each in entries if found.witness)
+            attempts = (
+                completed(found.witness, each.notes, each.facts, _forward_launches(before, each))
+                for before, each in pairwise((None, *entries))
+                if each and found.witness
+            )
             if done := next(filter(None, attempts), None):
                 self.diagnostics[position] = replace(found, witness=done[0])
                 self.guesses[done[0]] = done[1]

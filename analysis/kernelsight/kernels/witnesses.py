@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from kernelsight.interpreter.core.choices import force
 from kernelsight.interpreter.core.conditions import Condition, assume, decide
 from kernelsight.interpreter.core.notes import Notes
+from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.survey import DRAFTS, Draft, Survey
 from kernelsight.kernels.indexing.layouts import walked_layout
@@ -40,12 +41,14 @@ MOST_LISTED = 4096
 MOST_LAUNCHES = 12
 
 
-def completed(witness: Witness, notes: Notes, facts: Facts) -> tuple[Witness, int] | None:
+def completed(
+    witness: Witness, notes: Notes, facts: Facts, earlier: Sequence[Launch]
+) -> tuple[Witness, int] | None:
     """With how many of its tensors had to be guessed. None unless `notes` have its drafts."""
     drafts = {id(draft.trial): draft for draft in notes[DRAFTS]}
     if not all(id(trial) in drafts for trial in witness.trials):
         return None
-    calls = [_Completion(drafts[id(trial)], notes[LAUNCHES], facts) for trial in witness.trials]
+    calls = [_Completion(drafts[id(trial)], [*earlier, *notes[LAUNCHES]], facts) for trial in witness.trials]
     return replace(witness, trials=tuple(call.trial() for call in calls)), calls[0].guesses
 
 
@@ -68,7 +71,9 @@ class _Completion:
         self.uses.sizes = {
             name
             for name, value in self.entry.arguments.items()
-            if not tensor_in(value) and any(symbols_of(size) & used for size in sizes_of(value, self.facts))
+            if isinstance(value, Opaque)
+            and value.used_as_size
+            and symbols_of(self.facts.dim(value.size)) & used
         }
         self.guesses = 0
         self._rows = INDEXED_ROWS
@@ -211,8 +216,9 @@ def _symbols_used(survey: Survey) -> set[Symbol]:
 
 def _sizes_used(survey: Survey) -> Iterator[Dim]:
     yield from survey.grid
-    for value in survey.launch.arguments.values():
-        if is_dim(value := force(value, survey.facts)):
+    for name, value in survey.launch.arguments.items():
+        # A run-time argument matters where an access uses it. Many a stride is passed and never used.
+        if survey.launch.kernel.may_be_constexpr(name) and is_dim(value := force(value, survey.facts)):
             yield survey.size(value)
     for access in survey.accesses:
         yield from (access.offset or 0, *(access.shape or ()), *sizes_in(access.mask))

@@ -61,7 +61,7 @@ def sizes_of(value: Val, facts: Facts) -> Iterator[Dim]:
     if tensor := tensor_in(value):
         for part in facts.shape(tensor.shape):
             yield from (part.numel, part.count) if isinstance(part, Rest) else (part,)
-    elif isinstance(value, Size):
+    if isinstance(value, Size):
         yield value
     elif isinstance(value, Opaque) and value.used_as_size:
         yield value.size
@@ -142,7 +142,8 @@ class _Call:
 
     def _is_scalar(self, name: str, annotation: str, value: Opaque) -> bool:
         """An unknown is given a tensor as soon as anything asks whether it is one."""
-        return value.scalar or name in self.uses.sizes or usual_number(name, annotation) is not None
+        is_number = value.used_as_size or ("true", value) in self.facts.known
+        return value.scalar or is_number or usual_number(name, annotation) is not None
 
     def _unknown(self, name: str, annotation: str, value: Opaque) -> Input:
         if is_dtype_name(name) and "str" not in annotation:
