@@ -37,6 +37,7 @@ def test_json_follows_the_contract(kernelsight, project):
         "end_column": start + len("tl.arange(0, BLOCK)"),
         "rule": MISTAKE,
         "severity": "error",
+        "witness": None,
         "fix": None,
     }
     assert all(item.keys() == {"path", "line", "column", "message"} for item in related)

@@ -37,7 +37,7 @@ def write_examples(folder):
 
 def test_sarif_of_every_rule_fits_the_schema(kernelsight, project, sarif_schema):
     write_examples(project / "é #1")
-    outcome = kernelsight("check", "é #1", "--format=sarif", "--jobs=1")
+    outcome = kernelsight("check", "é #1", "--format=sarif", "--jobs=1", "--audit")
     assert outcome.status == 1
     jsonschema.validate(outcome.json, sarif_schema)
     [run] = outcome.json["runs"]

@@ -106,8 +106,10 @@ def _counts(survey: Survey) -> dict[Symbol, Count]:
             counts = dict.fromkeys(axes[0] & spread, Count.LEADING) | counts
             named = (each for axis in axes[:-1] for each in axis if is_sequence_name(each.name))
             counts |= dict.fromkeys(named, Count.POSITIONS)
+            # After `view(-1, heads, width)` the rows are a quotient by the later axes, which stay widths.
+            leading = set(_unbucketed(survey.facts.dim(numel(shape[:1]))))
             widths.update(
-                each for axis in axes[1:] for each in axis - axes[0] if not is_sequence_name(each.name)
+                each for axis in axes[1:] for each in axis - leading if not is_sequence_name(each.name)
             )
     return {each: kind for each, kind in counts.items() if each.kind is Kind.INPUT and each not in widths}
 

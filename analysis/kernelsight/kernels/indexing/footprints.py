@@ -19,6 +19,8 @@ from kernelsight.sizes.polynomial import from_terms, terms_of
 if TYPE_CHECKING:
     from kernelsight.kernels.checks.survey import Survey
 
+# Programs that meet at all do so early, and showing that they never do is dear.
+MEETING_STEPS = 24
 MOST_ELEMENTS = 1 << 24
 MOST_VISITS = 20_000
 
@@ -61,7 +63,7 @@ def meeting(first: Space, second: Space, programs: Sequence[Symbol]) -> Meeting:
     found: bool | None = False
     for index in (index for index in programs if ranges[index] != 1):
         for order in ("lt",) if is_same else ("lt", "gt"):
-            answer = both.find(compared(order, index.size, twins[index].size))
+            answer = both.find(compared(order, index.size, twins[index].size), steps=MEETING_STEPS)
             if answer.found:
                 own: Point = {each: answer.point[each] for each in first.ranges}
                 return Meeting(True, own, {each: answer.point[twin] for each, twin in twins.items()})

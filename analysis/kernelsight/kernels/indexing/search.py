@@ -33,8 +33,8 @@ NO, UNKNOWN = Answer(False, {}), Answer(None, {})
 class Search:
     """One question, with its allowance of eliminations."""
 
-    def __init__(self) -> None:
-        self._steps = MOST_STEPS
+    def __init__(self, steps: int = MOST_STEPS) -> None:
+        self._steps = steps
 
     def find(self, ranges: Mapping[Symbol, Dim], tests: Sequence[Truth]) -> Answer:
         tests = [*_within(ranges), *tests]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kernelsight.interpreter.core.conditions import Truth
 from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.indexing.evaluation import Point, value_at
-from kernelsight.kernels.indexing.search import NO, UNKNOWN, Answer, Search
+from kernelsight.kernels.indexing.search import MOST_STEPS, NO, UNKNOWN, Answer, Search
 from kernelsight.kernels.lanes import compared, conjuncts, rewritten, sizes_in
 from kernelsight.sizes import Apply, Atom, Dim, Kind, Symbol, bounds, minimum, substitute, symbols_of
 from kernelsight.sizes.alternatives import Cases, Either
@@ -43,10 +43,10 @@ class Space(NamedTuple):
     ) -> Space:
         return self.changed(reading(sample, contents))
 
-    def find(self, *conditions: Truth) -> Answer:
+    def find(self, *conditions: Truth, steps: int = MOST_STEPS) -> Answer:
         """A point that passes the tests and `conditions`. With open sizes, only "no" can be shown."""
         space = self.where(*conditions)
-        answer = Search().find(space.ranges, space.tests)
+        answer = Search(steps).find(space.ranges, space.tests)
         if answer == UNKNOWN and any(isinstance(symbol, Either) for symbol in space.symbols):
             space = space.changed(Cases())
             return NO if Search().find(space.ranges, space.tests) == NO else UNKNOWN
