@@ -46,8 +46,8 @@ class Step:
 def written_site(frame: Frame) -> Site:
     """The current operation, or the call of the helper that does nothing but return it."""
     while frame.caller and frame.caller.context is frame.context and frame.caller.dialect is frame.dialect:
-        body = getattr(frame.function and frame.function.node, "body", ())
-        if len(body) != 1 or not isinstance(body[0], ast.Return):
+        body = frame.function and frame.function.node.body
+        if not isinstance(body, list) or len(body) != 1 or not isinstance(body[0], ast.Return):
             break
         frame = frame.caller
     return frame.site

@@ -61,12 +61,12 @@ class _Halves:
                     )
         for carried in self._carried():
             start, end = carried.operands
-            if (buffers := self.follows(start)) and _is_float32(end) and reached([end.step]):
+            if (buffers := self.follows(start)) and _is_float32(end) and reached([end.update]):
                 detail = "This turns a variable of the loop into float32, which does not compile"
                 advice = "Convert it to float32 before the loop."
                 yield (
                     self._fault("kernel-type-change", detail, buffers, self._is_named(buffers), advice),
-                    end.step,
+                    end.update,
                 )
 
     def roundings(self) -> Iterator[tuple[Fault, Step]]:
