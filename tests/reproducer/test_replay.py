@@ -202,3 +202,14 @@ def test_inline_assembly_is_passed_over_only_where_values_do_not_matter(replayed
     source = SOURCE.replace("tl.sigmoid(v)", assembly).replace("y + row,", "y + row + 1,")
     assert replayed(source, Symptom("stray access", "kernel"), {"x": SMALL}).status == 1
     assert replayed(source, Symptom("not finite", "kernel"), {"x": SMALL}).status == 2
+
+
+def test_a_reduction_that_calls_tritons_own_max(replayed):
+    source = SOURCE.replace("y + row,", "y + rows + tl.argmax(v, 0),")
+    outcome = replayed(source, Symptom("stray access", "kernel"), {"x": SMALL})
+    assert outcome.status == 1 and "outside `y`" in outcome.output
+
+
+def test_a_placeholder_is_no_mended_launcher(replayed):
+    source = SOURCE + '\n\ndef absent(x):\n    raise NotImplementedError("needs a library")\n'
+    assert replayed(source, Symptom("stray access", "kernel"), {"x": SMALL}, entry="absent").status == 2

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 import triton
+from torch.utils import _triton as triton_probes
 from triton.backends.compiler import GPUTarget
 
 from kernelsight.sanitizer.watching import REPLACED, tensors_in
@@ -35,6 +36,7 @@ def stand_in_gpu(
     torch.cuda.device, torch.cuda.current_device = _current_device, lambda: DEVICES.current
     torch.cuda.set_device = lambda device: setattr(DEVICES, "current", _indexed(device).index)
     torch.compile = torch.compiler.disable = lambda function=None, **_: function or (lambda given: given)
+    triton_probes.has_triton = lambda *_, **__: True
     driver = SimpleNamespace(
         get_current_device=lambda: 0,
         get_current_stream=lambda device=None: 0,

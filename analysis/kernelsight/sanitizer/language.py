@@ -60,10 +60,12 @@ def _logic(is_or: bool, *operands: Callable[[], Any]) -> object:
     return reduce(tl.tensor.logical_or if is_or else tl.tensor.logical_and, blocks) if blocks else value
 
 
-def _extreme(builtin: Callable[..., object], *values: object) -> object:
-    if not any(isinstance(value, tl.tensor) for value in values):
-        return builtin(*values)
-    return reduce(tl.minimum if builtin is min else tl.maximum, values)
+def _extreme(builtin: Callable[..., object], *values: object, **named: object) -> object:
+    # The name may be bound to something else, as `max` is to the reduction in Triton's own library.
+    is_pythons = builtin is min or builtin is max
+    if not is_pythons or not any(isinstance(value, tl.tensor) for value in values):
+        return builtin(*values, **named)
+    return reduce(partial(tl.minimum if builtin is min else tl.maximum, **named), values)
 
 
 @cache

@@ -14,6 +14,8 @@ from kernelsight.sanitizer.watching import Call, Launch, Observed, Patches, Run,
 
 
 class LaunchLimits(Watcher):
+    needs_programs = False
+
     def launched(self, launch: Launch) -> None:
         driver = triton.runtime.driver.active
         for axis, (count, most) in enumerate(zip(launch.grid, (2**31 - 1, 65535, 65535), strict=True)):
@@ -43,6 +45,8 @@ class MixedDevices(Watcher):
 
 class Recompilations(Watcher):
     """Each call brings constants or a tuning key that no earlier one had."""
+
+    needs_programs = False
 
     def examine(self, run: Run, calls: list[Call]) -> None:
         seen: set[str] = set()

@@ -67,6 +67,9 @@ def _launch(
                 backend.load_dialects(context)
                 functions = backend.get_codegen_implementation(options)
                 source.make_ir(target, options, functions, backend.get_module_map(), context)
+            if not watcher.needs_programs:
+                REPLACED["what kernels compute, by nothing"] = None
+                return
             given = {name: kernel_value(name, *typed) for name, typed in values.items()}
             _run_programs(launch, watcher, partial(kernel, **given))
     except Exception as error:

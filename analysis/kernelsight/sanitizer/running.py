@@ -72,8 +72,11 @@ def is_refusal(error: BaseException) -> bool:
         last = last.tb_next
     if last is None or last.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
         return False
-    is_raised = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    return is_raised and not isinstance(error, ImportError)
+    code = last.tb_frame.f_code
+    is_raised = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    # A placeholder for code that could not load raises whatever it is given.
+    is_placeholder = isinstance(error, NotImplementedError) and not dis.findlabels(code.co_code)
+    return is_raised and not is_placeholder and not isinstance(error, ImportError)
 
 
 def verdict_on(watcher: Watcher, calls: list[Call], backward: bool = False) -> tuple[int, str]:

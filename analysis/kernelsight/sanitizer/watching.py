@@ -93,6 +93,8 @@ class Watcher:
     launches: int = field(default=0, init=False)
     needs_values = False
     """Whether every program of every kernel has to run."""
+    needs_programs = True
+    """Whether any has to. A launch's grid and constants are known without them."""
 
     def watches(self, launch: Launch) -> bool:
         return self.kernel in ("", launch.name)

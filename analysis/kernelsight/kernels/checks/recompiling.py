@@ -35,6 +35,7 @@ from kernelsight.trials.inputs import sizes_of, tensor_in
 from kernelsight.witness import Symptom, Trial, Witness
 
 LEAST_CHUNK = 16
+MOST_MULTIPROCESSORS = 512
 
 
 class Count(Enum):
@@ -141,7 +142,7 @@ def _report(survey: Survey, name: str, value: Size, symbol: Symbol, count: Count
     function = survey.launch.kernel.function
     parameter = Site(function.module, next(n for n in ast.walk(function.node) if _declares(n, name)))
     is_constexpr = survey.launch.kernel.is_constexpr(name)
-    witness = _witness(survey, name, value)
+    witness = _witness(survey, name, value, symbol)
     if witness is None:
         return
     is_frequent = _changes_each_step(survey, symbol, count) and not _counts_chunks(value)
@@ -161,16 +162,21 @@ def _report(survey: Survey, name: str, value: Size, symbol: Symbol, count: Count
     survey.report(fault, parameter)
 
 
-def _witness(survey: Survey, name: str, value: Size) -> Witness | None:
+def _witness(survey: Survey, name: str, value: Size, symbol: Symbol) -> Witness | None:
     """Calls that give it three values."""
     symptom, seen = Symptom("recompiles", parameter=name), 1
     trials: list[Trial] = []
+    # No call chooses a divisor such as the device's number of multiprocessors, so the counts lie far apart.
+    step = MOST_MULTIPROCESSORS if any(each.kind is not Kind.INPUT for each in symbols_of(value)) else 0
+    count = 0
     for _ in range(3):
-        sample = survey.sample(compared("gt", value, seen))
+        apart = [compared("gt", symbol.size, count + step)] if step else []
+        sample = survey.sample(compared("gt", value, seen), *apart)
         witness = None if sample is None else survey.witness(symptom, sample)
         if sample is None or witness is None:
             return None
         seen, symptom = size_at(value, sample) or seen, witness.symptom
+        count = size_at(symbol.size, sample) or count
         trials += witness.trials
     return Witness(tuple(trials), symptom)
 
