@@ -213,3 +213,16 @@ def test_a_reduction_that_calls_tritons_own_max(replayed):
 def test_a_placeholder_is_no_mended_launcher(replayed):
     source = SOURCE + '\n\ndef absent(x):\n    raise NotImplementedError("needs a library")\n'
     assert replayed(source, Symptom("stray access", "kernel"), {"x": SMALL}, entry="absent").status == 2
+
+
+def test_a_launcher_behind_a_probe_is_taken_before_its_placeholder(replayed):
+    guarded = """
+if torch.cuda.is_available():
+    def start(x):
+        return launch(x)
+else:
+    def start(x):
+        raise NotImplementedError("needs a GPU")
+"""
+    source = SOURCE.replace("y + row,", "y + row + 1,") + guarded
+    assert replayed(source, Symptom("stray access", "kernel"), {"x": SMALL}, entry="start").status == 1

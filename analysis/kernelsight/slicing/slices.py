@@ -15,6 +15,7 @@ from kernelsight.slicing.text import PieceWriter
 from kernelsight.source.file import Definition
 from kernelsight.source.index import Index
 from kernelsight.source.module import Module
+from kernelsight.source.names import scope_statements
 from kernelsight.source.newer_syntax import parse
 
 
@@ -47,7 +48,22 @@ def find_target(module: Module, name: str) -> tuple[Definition, str]:
     end = len(parts)
     while end > 1 and isinstance(module.definitions.get(".".join(parts[: end - 1])), ast.ClassDef):
         end -= 1
-    return module.definitions[".".join(parts[:end])], ".".join(parts[end:])
+    return _implemented(module, module.definitions[".".join(parts[:end])]), ".".join(parts[end:])
+
+
+def _implemented(module: Module, last: Definition) -> Definition:
+    """After `if has_triton():`, the `else` often defines the same names again, only to raise."""
+    for top in module.file.tree.body:
+        twins = [s for s in scope_statements([top]) if isinstance(s, Definition) and s.name == last.name]
+        if last in twins:
+            real = (twin for twin in reversed(twins) if not _only_raises(twin))
+            return next(real, last)
+    return last
+
+
+def _only_raises(definition: Definition) -> bool:
+    body = definition.body[1:] if ast.get_docstring(definition) else definition.body
+    return bool(body) and isinstance(body[0], ast.Raise)
 
 
 def slice_of(
