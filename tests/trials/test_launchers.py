@@ -87,3 +87,27 @@ def test_a_step_of_a_package_is_held_to_its_sizes_only_in_an_audit(tmp_path):
     for exports, severity in (("", "hint"), ("from pack.kernels import run\n", "warning")):
         (package / "__init__.py").write_text(exports)
         assert {each.severity for each in strays(Workspace(tmp_path), path)} == {severity}
+
+
+def test_a_tensor_that_only_lends_its_strides_is_as_long_as_its_walk(tmp_path):
+    source = """
+import torch
+import triton
+import triton.language as tl
+
+@triton.jit
+def add(x, y, out, sy0, sy1, N: tl.constexpr):
+    row, i = tl.program_id(0), tl.arange(0, N)
+    tl.store(out + row * N + i, tl.load(x + row * N + i) + tl.load(y + row * sy0 + i * sy1))
+
+def run(x: torch.Tensor, y: torch.Tensor):
+    M, N = x.shape
+    x, y = x.contiguous(), y.contiguous()
+    out = torch.empty_like(x)
+    add[(M,)](x, y, out, y.stride(0), y.stride(1), N)
+    return out
+"""
+    findings = Workspace(tmp_path).check(written(tmp_path, source)).diagnostics
+    (found,) = [each for each in findings if each.rule == "block-not-power-of-two"]
+    arguments = dict(found.witness.trials[0].arguments)
+    assert arguments["y"].shape == arguments["x"].shape

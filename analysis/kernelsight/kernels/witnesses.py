@@ -18,18 +18,18 @@ from kernelsight.interpreter.core.notes import Notes
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.survey import DRAFTS, Draft, Survey
-from kernelsight.kernels.indexing.layouts import walked_layout
+from kernelsight.kernels.indexing.layouts import walked_axes, walked_layout
 from kernelsight.kernels.indexing.roles import Role, Use, roles_in
 from kernelsight.kernels.lanes import sizes_in
 from kernelsight.kernels.launch import LAUNCHES
-from kernelsight.sizes import Dim, Facts, Kind, Rest, Symbol, is_dim, symbols_of
+from kernelsight.sizes import Dim, Facts, Kind, Rest, Symbol, as_symbol, is_dim, symbols_of
 from kernelsight.tensors.conventions import is_sequence_name
-from kernelsight.tensors.layout import StrideSymbol
+from kernelsight.tensors.layout import StrideSymbol, dense_strides
 from kernelsight.trials.evaluation import Sample, size_at
 from kernelsight.trials.inputs import Change, Uses, sizes_of, tensor_in, trial_of
 from kernelsight.trials.meanings import holds_boundaries, holds_indices
 from kernelsight.trials.sampler import Sampler
-from kernelsight.trials.shapes import Shapes
+from kernelsight.trials.shapes import Shapes, regrouped
 from kernelsight.witness import Contents, Trial, Witness
 
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ class _Completion:
         self.surveys = [own, *[Survey(own.frame, each, self.entry) for each in others]]
         used = set[Symbol]().union(*map(_symbols_used, self.surveys))
         self.facts, sample = self._with_later(final, used)
+        sample = self._with_walked_lengths(sample)
         stated = Sampler(self.facts, ()).symbols
         sizes = [size for value in self.entry.arguments.values() for size in sizes_of(value, self.facts)]
         used = {symbol for each in (*used, *stated) for symbol in symbols_of(self.facts.dim(each.size))}
@@ -99,13 +100,33 @@ class _Completion:
         found = sampler.sample(*pins, near=sample)
         return (own.facts, sample) if found is None else (merged, sample | found)
 
+    def _with_walked_lengths(self, sample: Sample) -> Sample:
+        """A length that reaches the kernels only in its tensor's strides becomes as long as its walk."""
+        bounding = {symbol for each in self.surveys for size in _bounds(each) for symbol in symbols_of(size)}
+        bounding = {symbol for each in bounding for symbol in symbols_of(self.facts.dim(each.size))}
+        stated, lengths = Sampler(self.facts, ()), dict[Symbol, int]()
+        for survey in self.surveys:
+            for size, walked in _lengths_walked(survey):
+                symbol, length = as_symbol(self.facts.dim(size)), size_at(self.facts.dim(walked), sample)
+                if symbol and length and symbol not in bounding and symbol.kind is not Kind.UNKNOWN:
+                    lengths[symbol] = max(length, lengths.get(symbol, 1))
+        return sample | lengths if stated.admits(sample | lengths) else sample
+
     def trial(self) -> Trial:
         buffers = [(survey, buffer) for survey in self.surveys for buffer in survey.by_buffer if buffer]
         roles = {
             buffer: role for survey in self.surveys for buffer, role in roles_in(survey.execution).items()
         }
         self._rows = self._packed_length(roles) or INDEXED_ROWS
-        for survey, buffer in buffers:
+        given = {name: tensor_in(value) for name, value in self.entry.arguments.items()}
+        settled = [
+            self.shapes.of(name, each)
+            for name, each in given.items()
+            if each and not self.shapes.is_open(each)
+        ]
+        # The first walk settles a shape, so those that were followed come first.
+        followed = {access.buffer for survey in self.surveys for access in survey.accesses if access.offset}
+        for survey, buffer in sorted(buffers, key=lambda each: each[1] not in followed):
             name, passed = survey.parameter_behind(buffer), survey.passed_as(buffer)
             if name and passed is self.entry.arguments[name]:
                 self.uses.pointers.add(name)
@@ -115,13 +136,15 @@ class _Completion:
                 self.guesses += 1
                 if name in self._boundaries:
                     continue
-                self.shapes.fit(name or "", tensor, self._walk(survey, buffer, roles.get(buffer)))
+                walked = self._walk(survey, buffer, roles.get(buffer))
+                if not (tensor and tensor.stride_symbols):
+                    walked = regrouped(walked, settled)
+                self.shapes.fit(name or "", tensor, walked)
         for survey, buffer in buffers:
             if buffer in roles and (name := survey.parameter_behind(buffer)):
                 self.uses.contents.setdefault(name, self._contents(survey, name, roles[buffer]))
-        tensors = {name: tensor_in(value) for name, value in self.entry.arguments.items()}
-        model = next((self.shapes.of(name, each) for name, each in tensors.items() if each), ())
-        for name, tensor in tensors.items():
+        model = next((self.shapes.of(name, each) for name, each in given.items() if each), ())
+        for name, tensor in given.items():
             if tensor and name in self._boundaries:
                 self.shapes.fit(name, tensor, (3,))
                 count = prod(self.shapes.of(name, tensor))
@@ -214,12 +237,32 @@ def _symbols_used(survey: Survey) -> set[Symbol]:
     }
 
 
+def _lengths_walked(survey: Survey) -> Iterator[tuple[Dim, Dim]]:
+    """Each length of a dense tensor whose own strides a kernel steps by, with how far it steps."""
+    for buffer, access in {each.buffer: each for each in survey.accesses}.items():
+        if not (buffer and buffer.tensor and buffer.tensor.contiguous):
+            continue
+        shape = survey.facts.shape(buffer.tensor.shape)
+        sizes = tuple(part.numel if isinstance(part, Rest) else part for part in shape)
+        walks = {axis.stride: axis.length for axis in walked_axes(survey, access) if axis.length}
+        steps = [survey.size(stride) for stride in dense_strides(sizes)]
+        if sizes and isinstance(shape[-1], Rest) and 1 not in walks:
+            walks[1] = 1
+        if len(steps) > 1 and all(step in walks for step in steps):
+            yield from ((size, walks[step]) for size, step in zip(sizes, steps, strict=True))
+
+
 def _sizes_used(survey: Survey) -> Iterator[Dim]:
+    yield from _bounds(survey)
+    yield from (access.offset or 0 for access in survey.accesses)
+
+
+def _bounds(survey: Survey) -> Iterator[Dim]:
     yield from survey.grid
     for name, value in survey.launch.arguments.items():
         # A run-time argument matters where an access uses it. Many a stride is passed and never used.
         if survey.launch.kernel.may_be_constexpr(name) and is_dim(value := force(value, survey.facts)):
             yield survey.size(value)
     for access in survey.accesses:
-        yield from (access.offset or 0, *(access.shape or ()), *sizes_in(access.mask))
+        yield from (*(access.shape or ()), *sizes_in(access.mask))
         yield from (loop.trips for loop in access.place.loops)

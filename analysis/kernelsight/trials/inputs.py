@@ -16,7 +16,7 @@ from kernelsight.tensors.dtypes import DTYPES, DType
 from kernelsight.tensors.tensor import Tensor
 from kernelsight.trials.entries import EntryCall
 from kernelsight.trials.evaluation import Sample
-from kernelsight.trials.meanings import holds_boundaries, holds_indices, usual_number
+from kernelsight.trials.meanings import holds_boundaries, holds_indices, is_flag_name, usual_number
 from kernelsight.trials.shapes import Shapes
 from kernelsight.witness import Contents, Input, Inputs, TensorInput, Trial, Written
 
@@ -143,7 +143,8 @@ class _Call:
     def _is_scalar(self, name: str, annotation: str, value: Opaque) -> bool:
         """An unknown is given a tensor as soon as anything asks whether it is one."""
         is_number = value.used_as_size or ("true", value) in self.facts.known
-        return value.scalar or is_number or usual_number(name, annotation) is not None
+        is_flag = annotation == "bool" or type(value.default) is bool or is_flag_name(name)
+        return value.scalar or is_number or is_flag or usual_number(name, annotation) is not None
 
     def _unknown(self, name: str, annotation: str, value: Opaque) -> Input:
         if is_dtype_name(name) and "str" not in annotation:

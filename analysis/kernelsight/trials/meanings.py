@@ -30,6 +30,10 @@ def holds_indices(name: str, annotation: str) -> bool:
     return is_integer or holds_boundaries(name) or bool(_INDICES.search(name))
 
 
+def is_flag_name(name: str) -> bool:
+    return name.startswith(("is_", "use_", "has_", "return_", "output_final_", "store_", "save_"))
+
+
 def usual_number(name: str, annotation: str) -> int | float | None:
     """For a scalar that no size depends on."""
     if name in _NUMBERS:

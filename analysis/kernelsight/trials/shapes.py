@@ -116,6 +116,19 @@ class Shapes:
         return (*[1] * ((rank or 1) - 1), elements)
 
 
+def regrouped(lengths: Sequence[int], models: Sequence[Sequence[int]]) -> list[int]:
+    """As many elements, with the leading axes of the model that accounts for most of them.
+
+    A kernel may walk batch and heads as one axis, or time as two, which the host does not expect.
+    """
+    heads = {prod(lengths[:count]): count for count in range(1, len(lengths) + 1)}
+    shared = (model[:count] for model in models for count in range(1, len(model) + 1))
+    head = max(
+        (each for each in shared if prod(each) in heads), key=lambda each: (prod(each), len(each)), default=()
+    )
+    return [*head, *lengths[heads[prod(head)] :]] if prod(head) > 1 else list(lengths)
+
+
 def _shared_out(parts: Sequence[Dim | Rest], lengths: Sequence[int]) -> list[tuple[int, ...]]:
     """One length for each of `parts`, which run from the innermost; a `Rest` takes what the others leave."""
     left, shares = list(lengths), []

@@ -24,6 +24,10 @@ def wishes_of(survey: Survey) -> list[Condition]:
     shapes = (side.shape or () for each in survey.execution.products for side in (each.left, each.right))
     lengths = {survey.size(length): None for shape in shapes for length in shape[-2:]}
     wishes += [Condition(("nonnegative", n - LEAST_DOT_LENGTH)) for n in lengths if isinstance(n, Size)]
+    for each in survey.execution.products:
+        left, right = each.left.shape or (), each.right.shape or ()
+        if left and len(right) > 1 and isinstance(gap := survey.size(left[-1] - right[-2]), Size):
+            wishes.append(Condition(("zero", gap)))
     return list(dict.fromkeys(wishes))
 
 

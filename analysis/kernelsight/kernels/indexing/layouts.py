@@ -45,7 +45,7 @@ def walked_layout(survey: Survey, accesses: Sequence[Access]) -> Layout | None:
     """What some accesses to one buffer take its axes to be."""
     found: dict[Dim, Axis] = {}
     for access in accesses:
-        for axis in _walked(survey, access):
+        for axis in walked_axes(survey, access):
             known = found.get(axis.stride)
             if known is None or _weight(axis) > _weight(known):
                 found[axis.stride] = axis
@@ -66,7 +66,7 @@ def _magnitude(stride: Dim) -> tuple[int, int]:
     return max(((len(term), abs(n)) for term, n in terms_of(stride).items()), default=(0, 0))
 
 
-def _walked(survey: Survey, access: Access) -> list[Axis]:
+def walked_axes(survey: Survey, access: Access) -> list[Axis]:
     space, axes = space_of(survey, access), []
     rest = space.offset
     for position, length, stride in stated_coordinates(survey, access):
