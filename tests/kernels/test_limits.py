@@ -82,6 +82,28 @@ def test_a_loaded_index_wraps_in_a_tensor_whose_shape_is_never_asked_for(cast, m
         assert argument(finding, "table").dtype == "int32"
 
 
+@pytest.mark.parametrize(("cast", "mark"), [("", "  # hint: [offset-overflow]"), (".to(tl.int64)", "")])
+@pytest.mark.parametrize(
+    ("cache", "table"), [("self.cache", "table"), ("cache", "batch.table"), ("self.cache", "batch.table")]
+)
+def test_a_loaded_index_wraps_in_tensors_that_objects_hold(cache, table, cast, mark):
+    check(
+        f"""
+        @triton.jit
+        def kernel(cache, table, y, per_block, per_item):
+            block = tl.load(table + tl.program_id(0)){cast}{mark}
+            i = tl.arange(0, 64)
+            tl.store(y + tl.program_id(0), tl.sum(tl.load(cache + block * per_block + i * per_item)))
+
+        class Pool:
+            def gather(self, cache, table, batch):
+                y = torch.empty(8, device={cache}.device)
+                kernel[(8,)]({cache}, {table}, y, {cache}.stride(0), {cache}.stride(1))
+        """,
+        audit=True,
+    )
+
+
 VIEW = """
     @triton.jit
     def kernel(x, gate, y, stride, n, BLOCK: tl.constexpr):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kernelsight.interpreter.core.conditions import both
 from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.kernels import limit_repairs
 from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.growth import Growth, example, if_dense
@@ -16,7 +17,7 @@ from kernelsight.kernels.execution import Access
 from kernelsight.kernels.indexing.layouts import walked_layout
 from kernelsight.kernels.lanes import LANES
 from kernelsight.kernels.widths import Scaling, Source
-from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Symbol, as_symbol, pretty, symbols_of
+from kernelsight.sizes import PRECONDITION, TRIAL, Dim, Kind, Symbol, as_symbol, pretty, symbols_of
 from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.tensors.tensor import numel
 from kernelsight.trials.evaluation import Sample, size_at, truth_at
@@ -76,13 +77,26 @@ def _terms(survey: Survey) -> Iterator[Term]:
             seen.add(id(scaling))
             factor = if_dense(survey, scaling.factor)
             index = None if scaling.position is None else if_dense(survey, scaling.position)
-            loaded = next((each for each in scaling.sources if survey.parameter_behind(each.buffer)), None)
+            tables = [each for each in scaling.sources if survey.parameter_behind(each.buffer)]
+            tables += [each for each in scaling.sources if _is_attribute(survey, each.buffer)]
+            loaded = next(iter(tables), None)
             if index is not None and not any(each.buffer for each in scaling.sources):
                 yield Term(scaling, access, index, factor)
             elif loaded and (length := _outermost(survey, access, factor)) is not None:
                 yield Term(scaling, access, length - 1, factor, loaded)
             elif loaded and (inner := _walked_axes(survey, access, factor)):
                 yield Term(scaling, access, 0, factor, loaded, inner)
+
+
+def _is_attribute(survey: Survey, buffer: Buffer | None) -> bool:
+    """Whether the caller hands it over inside an object, as `self.cache` or `metadata.block_table`."""
+    if buffer is None or survey.entry is None or survey.parameter_behind(buffer):
+        return False
+    passed = survey.passed_as(buffer)
+    if isinstance(passed, Opaque):
+        return passed.kind in (Kind.INPUT, Kind.PARAMETER)
+    tensor = buffer.tensor
+    return bool(tensor and tensor.stride_symbols and tensor.contiguous is None and not tensor.storage.blank)
 
 
 def _outermost(survey: Survey, access: Access, stride: Dim) -> Dim | None:
@@ -122,7 +136,8 @@ def _walked_axes(survey: Survey, access: Access, stride: Dim) -> tuple[Dim, ...]
 def _report_undeclared(survey: Survey, term: Term, sample: Sample) -> None:
     inner = tuple(size_at(length, sample) or _ANY_LENGTH for length in term.inner or ())
     rows = 2 * INT32_LIMIT // prod(inner)
-    if rows < INT32_LIMIT and survey.parameter_behind(term.access.buffer):
+    buffer = term.access.buffer
+    if rows < INT32_LIMIT and (survey.parameter_behind(buffer) or _is_attribute(survey, buffer)):
         point = _last_point(survey, term.access, sample)
         _report(survey, term._replace(position=rows - 1), sample, point, None, (rows, *inner))
 
@@ -195,13 +210,16 @@ def _report(
     first, second, third = (point.get(pid, 0) for pid in survey.execution.program_ids)
     parameter = access.buffer.name or "" if access.buffer else ""
     symptom = Symptom("wraps", parameter=parameter, programs=((first, second, third),))
+    # A trial can change only the entry's own parameters, and without one there is no more than a hint.
+    has_trial = not any(_is_attribute(survey, buffer) for buffer in changes)
+    is_meant = has_trial and (sibling is not None or term.scaling.is_widened_late)
     fault = Fault(
         "offset-overflow",
         f"{subject} once {name} spans more than 2³¹ elements" + (f", as for {sizes}" if sizes else ""),
-        (TRIAL if sibling or term.scaling.is_widened_late else PRECONDITION, *access.assumes),
+        (TRIAL if is_meant else PRECONDITION, *access.assumes),
         related=related,
         fix=limit_repairs.widened(term.scaling),
-        witness=survey.witness(symptom, sample, changes),
+        witness=survey.witness(symptom, sample, changes) if has_trial else None,
         precondition=condition,
     )
     survey.report(fault, site)
