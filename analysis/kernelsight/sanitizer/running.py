@@ -75,7 +75,8 @@ def is_refusal(error: BaseException) -> bool:
     code = last.tb_frame.f_code
     is_raised = dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
     # A placeholder for code that could not load raises whatever it is given.
-    is_placeholder = isinstance(error, NotImplementedError) and not dis.findlabels(code.co_code)
+    branches = any("JUMP" in step.opname for step in dis.get_instructions(code))
+    is_placeholder = isinstance(error, NotImplementedError) and not branches
     return is_raised and not is_placeholder and not isinstance(error, ImportError)
 
 
