@@ -162,7 +162,16 @@ class _Call:
         if fields:
             listed = (f"{key}={self._field(key, part)!r}" for key, part in fields.items())
             return Written(f"__import__('types').SimpleNamespace({', '.join(listed)})")
+        if not is_true and self._may_be_absent(name, annotation, value):
+            return None
         return 1 if "int" in annotation else bool(is_true)
+
+    def _may_be_absent(self, name: str, annotation: str, value: Opaque) -> bool:
+        """Whether the entry provides for None, and the path has not ruled it out."""
+        tests = (each for each in ast.walk(self.entry.function.node) if isinstance(each, ast.Compare))
+        is_tested = any(ast.unparse(each) in (f"{name} is None", f"{name} is not None") for each in tests)
+        is_optional = is_tested or "None" in annotation or "Optional" in annotation
+        return is_optional and decide(Condition(("is", value, None)), self.facts) is not False
 
     def _field(self, name: str, value: Val) -> object:
         if not isinstance(value, Opaque):
