@@ -61,12 +61,12 @@ class _Halves:
                     )
         for carried in self._carried():
             start, end = carried.operands
-            if (buffers := self.follows(start)) and _is_float32(end) and reached([end.update]):
+            if (buffers := self.follows(start)) and _is_float32(end) and reached([end.step]):
                 detail = "This turns a variable of the loop into float32, which does not compile"
                 advice = "Convert it to float32 before the loop."
                 yield (
                     self._fault("kernel-type-change", detail, buffers, self._is_named(buffers), advice),
-                    end.update,
+                    end.step,
                 )
 
     def roundings(self) -> Iterator[tuple[Fault, Step]]:
@@ -83,18 +83,21 @@ class _Halves:
                     yield self._fault("half-precision-sum", detail, buffers, is_meant, _WIDEN, fix), step
         for carried in self._carried():
             start, end = carried.operands
-            if (step := step_of(end, "add")) and carried.result in step.operands and reached([step]):
+            if (update := step_of(end, "add")) and carried.result in update.operands and reached([update]):
                 if number_in(start) == 0 and (buffers := self.follows(end)):
                     detail = "This running total is rounded to 16 bits in every iteration"
                     advice = "Keep it in float32, and convert it after the loop."
                     yield (
                         self._fault("half-precision-sum", detail, buffers, self._is_named(buffers), advice),
-                        step,
+                        update,
                     )
-            elif _is_float32(end) and (step := self._rounding_of(carried)):
+            elif _is_float32(end) and (update := self._rounding_of(carried)):
                 detail = "This float32 state is rounded to 16 bits in every iteration, so the errors add up,"
                 advice = "Convert the other operand to float32 instead."
-                yield self._fault("half-precision-sum", detail, self.follows(step.result), True, advice), step
+                yield (
+                    self._fault("half-precision-sum", detail, self.follows(update.result), True, advice),
+                    update,
+                )
 
     def _carried(self) -> list[Step]:
         steps = (block.step for step in self.survey.execution.steps for block in inputs(step))
