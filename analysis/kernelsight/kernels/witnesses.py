@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 INDEXED_ROWS = 8
 """The length of an axis that only loaded indices walk."""
+BOUNDARIES = 3
 MOST_LISTED = 4096
 MOST_LAUNCHES = 12
 
@@ -48,11 +49,13 @@ def completed(
     drafts = {id(draft.trial): draft for draft in notes[DRAFTS]}
     if not all(id(trial) in drafts for trial in witness.trials):
         return None
-    calls = [_Completion(drafts[id(trial)], [*earlier, *notes[LAUNCHES]], facts) for trial in witness.trials]
+    calls = [Completion(drafts[id(trial)], [*earlier, *notes[LAUNCHES]], facts) for trial in witness.trials]
     return replace(witness, trials=tuple(call.trial() for call in calls)), calls[0].guesses
 
 
-class _Completion:
+class Completion:
+    """A whole call, from a draft and the launches of its entry."""
+
     def __init__(self, draft: Draft, launches: Sequence[Launch], final: Facts) -> None:
         own = draft.survey
         assert own.entry
@@ -62,12 +65,13 @@ class _Completion:
         self.surveys = [own, *[Survey(own.frame, each, self.entry) for each in others]]
         used = set[Symbol]().union(*map(_symbols_used, self.surveys))
         self.facts, sample = self._with_later(final, used)
-        sample = self._with_walked_lengths(sample)
+        self.shapes = self._start(sample)
+        self._fit_walked_lengths()
         stated = Sampler(self.facts, ()).symbols
         sizes = [size for value in self.entry.arguments.values() for size in sizes_of(value, self.facts)]
         used = {symbol for each in (*used, *stated) for symbol in symbols_of(self.facts.dim(each.size))}
         free = {symbol for size in sizes for symbol in symbols_of(self.facts.dim(size))} - used
-        self.shapes = Shapes(self.facts, sample, free)
+        self.shapes.free = free
         self.uses = Uses(self.shapes)
         self.uses.sizes = {
             name
@@ -77,9 +81,19 @@ class _Completion:
             and symbols_of(self.facts.dim(value.size)) & used
         }
         self.guesses = 0
+        self.guessed: set[str] = set()
+        """The parameters whose shapes the host does not state."""
+        self.roles: dict[str, Role] = {}
         self._rows = INDEXED_ROWS
         given = self.entry.arguments.items()
         self._boundaries = {name for name, value in given if holds_boundaries(name) and tensor_in(value)}
+
+    def _start(self, sample: Sample) -> Shapes:
+        return Shapes(self.facts, sample)
+
+    def _any_length(self, usual: int) -> int:
+        """For an axis that nothing constrains."""
+        return usual
 
     def _with_later(self, final: Facts, used: set[Symbol]) -> tuple[Facts, Sample]:
         """What the entry states after the launch counts too, unless that would change the finding's sizes."""
@@ -100,24 +114,26 @@ class _Completion:
         found = sampler.sample(*pins, near=sample)
         return (own.facts, sample) if found is None else (merged, sample | found)
 
-    def _with_walked_lengths(self, sample: Sample) -> Sample:
+    def _fit_walked_lengths(self) -> None:
         """A length that reaches the kernels only in its tensor's strides becomes as long as its walk."""
         bounding = {symbol for each in self.surveys for size in _bounds(each) for symbol in symbols_of(size)}
         bounding = {symbol for each in bounding for symbol in symbols_of(self.facts.dim(each.size))}
-        stated, lengths = Sampler(self.facts, ()), dict[Symbol, int]()
+        stated, lengths, sample = Sampler(self.facts, ()), dict[Symbol, int](), self.shapes.sample
         for survey in self.surveys:
             for size, walked in _lengths_walked(survey):
                 symbol, length = as_symbol(self.facts.dim(size)), size_at(self.facts.dim(walked), sample)
                 if symbol and length and symbol not in bounding and symbol.kind is not Kind.UNKNOWN:
-                    lengths[symbol] = max(length, lengths.get(symbol, 1))
-        return sample | lengths if stated.admits(sample | lengths) else sample
+                    lengths[symbol] = max(self.shapes.at(walked), lengths.get(symbol, 1))
+        if stated.admits(sample | lengths):
+            sample.update(lengths)
 
     def trial(self) -> Trial:
         buffers = [(survey, buffer) for survey in self.surveys for buffer in survey.by_buffer if buffer]
         roles = {
             buffer: role for survey in self.surveys for buffer, role in roles_in(survey.execution).items()
         }
-        self._rows = self._packed_length(roles) or INDEXED_ROWS
+        self._settle_indexed(roles)
+        self._rows = self._packed_length(roles) or self._any_length(INDEXED_ROWS)
         given = {name: tensor_in(value) for name, value in self.entry.arguments.items()}
         settled = [
             self.shapes.of(name, each)
@@ -134,6 +150,7 @@ class _Completion:
             tensor = buffer.tensor or tensor_in(passed)
             if (tensor and self.shapes.is_open(tensor)) or (name and not tensor):
                 self.guesses += 1
+                self.guessed.add(name or "")
                 if name in self._boundaries:
                     continue
                 walked = self._walk(survey, buffer, roles.get(buffer))
@@ -142,19 +159,31 @@ class _Completion:
                 self.shapes.fit(name or "", tensor, walked)
         for survey, buffer in buffers:
             if buffer in roles and (name := survey.parameter_behind(buffer)):
+                self.roles.setdefault(name, roles[buffer])
                 self.uses.contents.setdefault(name, self._contents(survey, name, roles[buffer]))
         model = next((self.shapes.of(name, each) for name, each in given.items() if each), ())
         for name, tensor in given.items():
             if tensor and name in self._boundaries:
-                self.shapes.fit(name, tensor, (3,))
+                self.shapes.fit(name, tensor, (self._any_length(BOUNDARIES),))
                 count = prod(self.shapes.of(name, tensor))
                 count = min(max(count, 2), MOST_LISTED)
                 self.shapes.decided[name] = (count,)
                 self.uses.contents[name] = _boundaries(count, self._rows)
             elif tensor and self.shapes.is_open(tensor):
                 self.guesses += 2
+                self.guessed.add(name)
                 self.shapes.imitate(tensor, model[:1] if holds_indices(name, "") else model)
         return trial_of(self.entry, self.facts, self.shapes.sample, self.draft.changes, self.uses)
+
+    def _settle_indexed(self, roles: Mapping[Buffer, Role]) -> None:
+        """The one open axis of a tensor that indices lead into may have any length: they follow it."""
+        for role in roles.values():
+            if role.use in (Use.INDICES, Use.OFFSETS) and role.target and role.target.tensor:
+                shape = self.facts.shape(role.target.tensor.shape)
+                if not any(isinstance(part, Rest) for part in shape):
+                    symbols = {as_symbol(part) for part in shape if not isinstance(part, Rest)}
+                    if len(own := self.shapes.free & symbols) == 1:
+                        self.shapes.free -= own
 
     def _packed_length(self, roles: Mapping[Buffer, Role]) -> int | None:
         """How many positions the packed sequences have together."""
@@ -166,8 +195,8 @@ class _Completion:
             if role.use is Use.OFFSETS and (rows := self._rows_of(role)):
                 return rows
         if self._boundaries:
-            named = (n for symbol, n in self.shapes.sample.items() if is_sequence_name(symbol.name))
-            return next(named, None)
+            named = [symbol for symbol in self.shapes.sample if is_sequence_name(symbol.name)]
+            return self.shapes.at(named[0].size) if named else None
         return None
 
     def _rows_of(self, role: Role, survey: Survey | None = None) -> int | None:
@@ -202,7 +231,9 @@ class _Completion:
         dense = [-(-reach // steps[-1]), *inner[::-1]] if steps else []
         lengths = [by_axis[axis] for axis in sorted(by_axis, key=lambda axis: (axis < 0, axis))] + dense
         if role and role.use is Use.OFFSETS:
-            return [3 if layout.axes[:1] and not _is_known(layout.axes[0].length) else prod(lengths) + 1]
+            return [
+                BOUNDARIES if layout.axes[:1] and not _is_known(layout.axes[0].length) else prod(lengths) + 1
+            ]
         offsets = (each.offset for each in survey.accesses if each.buffer is buffer)
         farthest = max((each for each in offsets if isinstance(each, int)), default=0)
         return lengths if lengths and prod(lengths) > farthest else [farthest + 1]
@@ -212,13 +243,14 @@ class _Completion:
         if role.use is Use.OFFSETS and count <= MOST_LISTED:
             return _boundaries(count, self._rows)
         if role.use is Use.LENGTHS and count <= MOST_LISTED:
-            return Contents("listed", values=(1,) * count)
+            return Contents("listed", values=(1,) * int(count))
         rows = self._rows_of(role, survey) if role.use is Use.INDICES else None
         return Contents("indices", rows or 1)
 
 
 def _boundaries(count: int, total: int) -> Contents:
-    return Contents("listed", values=tuple(-(-at * total // max(count - 1, 1)) for at in range(count)))
+    inner = (-(-at * int(total) // (int(count) - 1)) for at in range(1, count - 1))
+    return Contents("listed", values=(0, *inner, total)[:count])
 
 
 def _is_chosen(symbol: Symbol) -> bool:

@@ -34,7 +34,7 @@ def _atom_at(atom: Atom, sample: Mapping[Symbol, int]) -> int | None:
     arguments = [size_at(argument, sample) for argument in atom.arguments]
     if None in arguments or (atom.function in ("floordiv", "mod") and arguments[1] == 0):
         return None
-    result = FUNCTIONS[atom.function](*arguments)
+    result = FUNCTIONS[atom.function](*[int(each or 0) for each in arguments])
     return result if isinstance(result, int) else None
 
 

@@ -132,7 +132,7 @@ class _Call:
         if is_constant(known):
             return known  # type: ignore[no-any-return]
         if isinstance(known, DType):
-            return Written(f"torch.{self._dtype(known, self.floats)}")
+            return Written(f"torch.{admitted(known, (*self.floats, *DTYPES), self.facts)[0]}")
         is_tensor = "Tensor" in annotation or name in self.uses.pointers or isinstance(known, Tensor)
         if is_tensor or (tensor_in(value) and not self._is_scalar(name, annotation, value)):
             return change.applied(self._tensor(name, annotation, value))
@@ -190,26 +190,25 @@ class _Call:
             choices = self.floats
         else:
             choices = _INTEGERS[::-1] if "IntTensor" in annotation or holds_boundaries(name) else _INTEGERS
-        dtype = self._dtype(tensor.dtype, choices) if tensor else choices[0]
+        dtype = admitted(tensor.dtype, (*choices, *DTYPES), self.facts)[0] if tensor else choices[0]
         needs_grad = self.entry.backward and DTYPES[dtype].category == "float" and contents is None
         return TensorInput(shape, dtype, None, contents or Contents(), needs_grad)
 
-    def _dtype(self, dtype: DType, choices: tuple[str, ...]) -> str:
-        """The first of `choices` that the path's tests of it allow."""
-        known = self.facts.known.get(dtype, dtype)
-        if isinstance(known, DType) and known.known and known.name:
-            return known.name
-        tests = [
-            Condition(key, holds)
-            for key, holds in self.facts.known.items()
-            if type(key) is tuple and key[0] in ("is", "all") and type(holds) is bool
-        ]
-        allowed = (
-            name
-            for name in (*choices, *DTYPES)
-            if all(_holds_for(test, dtype, DTYPES[name]) is not False for test in tests)
-        )
-        return next(allowed, choices[0])
+
+def admitted(dtype: DType, choices: tuple[str, ...], facts: Facts) -> tuple[str, ...]:
+    """Those of `choices` that the path's tests of a type allow. If they allow none, the first."""
+    known = facts.known.get(dtype, dtype)
+    if isinstance(known, DType) and known.known and known.name:
+        return (known.name,)
+    tests = [
+        Condition(key, holds)
+        for key, holds in facts.known.items()
+        if type(key) is tuple and key[0] in ("is", "all") and type(holds) is bool
+    ]
+    allowed = (
+        name for name in choices if all(_holds_for(test, dtype, DTYPES[name]) is not False for test in tests)
+    )
+    return tuple(allowed) or choices[:1]
 
 
 def _holds_for(truth: Truth, dtype: DType, choice: DType) -> bool | None:
@@ -221,5 +220,5 @@ def _holds_for(truth: Truth, dtype: DType, choice: DType) -> bool | None:
             answers = _holds_for(left, dtype, choice), _holds_for(right, dtype, choice)
             answer = False if False in answers else None if None in answers else True
         case ("is", tested, other) if tested is dtype:
-            answer = other is choice
+            answer = other is choice if getattr(other, "known", True) else None
     return None if answer is None else answer == truth.holds

@@ -13,7 +13,7 @@ def holds_boundaries(name: str) -> bool:
 
 
 _INDICES = re.compile(
-    r"(^|_)(idx|ids?|index|indices|labels?|targets?|positions|(seq)?lens|lengths|table)($|_)"
+    r"(^|_)(idx|ids?|index|indices|labels?|targets?|positions|(seq)?lens|lengths)($|_)|_tables?$"
 )
 _FLOATS = (
     (re.compile(r"eps"), 1e-5),

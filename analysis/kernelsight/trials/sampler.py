@@ -75,6 +75,11 @@ class Sampler:
                 return sample
         return None
 
+    @property
+    def conditions(self) -> list[Truth]:
+        """All that a sample has to meet."""
+        return [each.truth for each in self._stated]
+
     def admits(self, sample: Sample) -> bool:
         return all(truth_at(each.truth, sample) is not False for each in self._stated)
 

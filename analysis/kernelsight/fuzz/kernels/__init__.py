@@ -1,0 +1,1 @@
+"""Valid calls of the code that launches kernels, made from its source."""
