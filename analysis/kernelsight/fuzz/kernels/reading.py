@@ -144,7 +144,7 @@ def readings(target: Target) -> Iterator[Reading]:
     call = general.call._replace(is_private=False)
     trials = option_trials(call, general.undecided, general.launches, True) if general.launches else []
     settings = [trials[0].base if trials else plain_defaults(call)]
-    for trial in [*trials, *[part for trial in trials for part in trial.apart()]]:
+    for trial in [*trials, *[part for each in trials for part in each.apart()]]:
         if (options := trial.base | trial.changes) not in settings:
             settings.append(options)
     count = 0
