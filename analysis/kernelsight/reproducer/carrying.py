@@ -12,6 +12,7 @@ from kernelsight.source.names import bound_names, imported_name
 _MODULES = (
     *("watching", "device", "memory", "inputs", "numerics", "language", "accesses", "launching", "running"),
     *("addresses", "launches", "results", "lanes"),
+    *("widening", "conflicts", "overwrites", "oracles"),
 )
 
 

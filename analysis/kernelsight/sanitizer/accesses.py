@@ -25,7 +25,7 @@ def kernel_value(name: str, value: Any, kind: Any) -> object:
     return value if kind == "constexpr" else interpreter._implicit_cvt(value)
 
 
-def _outside(tensor: torch.Tensor, addresses: np.ndarray) -> np.ndarray:
+def lanes_outside(tensor: torch.Tensor, addresses: np.ndarray) -> np.ndarray:
     """Which addresses are those of no element: beyond the tensor, or in the gaps of a view."""
     offsets = (addresses - np.uint64(tensor.data_ptr())).astype(np.int64) // tensor.itemsize
     outside = (offsets < 0) | (offsets >= extent(tensor.shape, tensor.stride()))
@@ -43,7 +43,7 @@ def record_accesses(launch: Launch, watcher: Watcher, patches: Patches) -> None:
             raise Inconclusive(f"a pointer comes from no tensor argument {launch.place()}")
         name, tensor = pointers.dtype.origin
         active = np.broadcast_to(mask.data, pointers.data.shape).astype(bool)
-        outside = active & _outside(tensor, pointers.data)
+        outside = active & lanes_outside(tensor, pointers.data)
         if watcher.watches(launch) and (watched is tensor or not torch.is_tensor(watched)):
             watcher.accessed(launch, Access(kind, name, tensor, pointers, active, outside, values))
         if outside.any():  # Only what lies beyond the storage could harm this process.

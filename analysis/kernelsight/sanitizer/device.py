@@ -13,6 +13,8 @@ from triton.backends.compiler import GPUTarget
 from kernelsight.sanitizer.watching import REPLACED, tensors_in
 
 DEVICES = SimpleNamespace(current=0, inputs=torch.device("cuda", 0), default=torch.device("cpu"))
+_CONVERSIONS = ("to", "type", "type_as", "float", "half", "bfloat16", "contiguous")
+"""They copy some tensors, and hand others back as they are."""
 
 
 def stand_in_gpu(
@@ -96,6 +98,8 @@ class Placement(torch.overrides.TorchFunctionMode):
             device = _indexed(wanted)
             if given and result is given[0] and device_of(result) != device:
                 result = result.clone()
+        if name in _CONVERSIONS and result is args[0]:
+            result.untyped_storage().was_converted = True
         old = {id(tensor.untyped_storage()) for tensor in given}
         for tensor in tensors_in(result).values():
             if id(tensor.untyped_storage()) not in old and name != "__get__":

@@ -15,6 +15,8 @@ class InputMaker:
         self.dense = dense
         self.made: list[torch.Tensor] = []
         self.has_views = False
+        self.jittered = False
+        """Whether floats are moved by about one unit in their last place."""
 
     def __call__(
         self,
@@ -34,8 +36,10 @@ class InputMaker:
                 tensor = unallocated(shape, strides, dtype)
             else:
                 generator = torch.Generator().manual_seed(len(self.made))
-                tensor = _contents(count, dtype, contents, limit, generator).to(dtype)
-                tensor = tensor.as_strided(shape, strides).detach()
+                tensor = _contents(count, dtype, contents, limit, generator)
+                if self.jittered and dtype.is_floating_point:
+                    tensor = tensor * (1 + torch.finfo(dtype).eps * torch.randn(count, generator=generator))
+                tensor = tensor.to(dtype).as_strided(shape, strides).detach()
             if contents == "listed":
                 tensor.copy_(torch.tensor(values, dtype=torch.float64).reshape(shape))
             tensor = tensor.contiguous() if self.dense else tensor

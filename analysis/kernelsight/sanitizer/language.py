@@ -14,12 +14,30 @@ from triton.language.extra import libdevice
 from triton.runtime import interpreter
 
 from kernelsight.sanitizer.numerics import handle_of, libdevice_function, mend_arithmetic
-from kernelsight.sanitizer.watching import KERNEL_CODE, REPLACED, Patches
+from kernelsight.sanitizer.watching import KERNEL_CODE, REACHED, REPLACED, STATEMENTS, Patches
 
 _LOOP_ENDS = 4
 
 
 class _AsCompiled(interpreter.ASTTransformer):
+    def __init__(self, is_traced: bool) -> None:
+        self.is_traced = is_traced
+        self.marks: list[ast.stmt] = []
+
+    def visit(self, node: ast.AST) -> Any:
+        """Puts a call before each statement, which notes that its line was reached."""
+        result = super().visit(node)
+        is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if not self.is_traced or is_text or not isinstance(node, ast.stmt):
+            return result
+        if isinstance(node, ast.FunctionDef):
+            return result
+        mark = ast.Expr(ast.Call(ast.Name("_kernel_reached", ast.Load()), [], []))
+        mark.lineno = mark.end_lineno = node.lineno
+        mark.col_offset = mark.end_col_offset = node.col_offset
+        self.marks.append(mark)
+        return [mark, result]
+
     def visit_For(self, node: ast.For) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.iter, ast.Call) and ast.unparse(node.iter.func).split(".")[-1] == "range":
@@ -37,6 +55,11 @@ class _AsCompiled(interpreter.ASTTransformer):
         if isinstance(node.func, ast.Name) and node.func.id in ("min", "max"):
             node.func, node.args = ast.Name("_kernel_extreme", ast.Load()), [node.func, *node.args]
         return node
+
+
+def _note_reached() -> None:
+    frame = sys._getframe(1)
+    REACHED.add((frame.f_code.co_filename, frame.f_lineno))
 
 
 def _counters(shortened: bool, *bounds: Any, step: object = None, **_: object) -> Iterator[tl.tensor]:
@@ -71,10 +94,11 @@ def _extreme(builtin: Callable[..., object], *values: object, **named: object) -
 @cache
 def _rewritten(function: Callable[..., object]) -> Callable[..., object]:
     rewriter = interpreter.FunctionRewriter(function)
-    rewriter.ast_transformer = _AsCompiled()
+    transformer = rewriter.ast_transformer = _AsCompiled(not function.__module__.startswith("triton."))
     result: Callable[..., object] = rewriter.rewrite_ast()
-    if not function.__module__.startswith("triton."):
+    if transformer.is_traced:
         KERNEL_CODE.add(result.__code__)
+        STATEMENTS.update((result.__code__.co_filename, mark.lineno) for mark in transformer.marks)
     return result
 
 
@@ -95,7 +119,7 @@ def interpret_language(patches: Patches, shortened: bool) -> None:
     def call(jitted: triton.JITFunction, *args: object, **kwargs: object) -> object:
         if (home := jitted.fn.__module__) not in prepared:
             prepared.add(home)
-            jitted.fn.__globals__.update(helpers, _kernel_extreme=_extreme)
+            jitted.fn.__globals__.update(helpers, _kernel_extreme=_extreme, _kernel_reached=_note_reached)
             if home in sys.modules:
                 prepare(sys.modules[home])
         return _rewritten(jitted.fn)(*args, **kwargs)

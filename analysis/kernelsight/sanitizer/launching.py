@@ -21,6 +21,7 @@ from kernelsight.sanitizer.watching import REPLACED, Inconclusive, Launch, Patch
 
 _MOST_PROGRAMS = 4096
 _MOST_ELEMENTS = 1 << 20
+_ACCEPTED: set[object] = set()
 
 
 def intercept_launches(watcher: Watcher, patches: Patches) -> None:
@@ -29,7 +30,7 @@ def intercept_launches(watcher: Watcher, patches: Patches) -> None:
 
 
 def _tune(watcher: Watcher, tuner: Any, /, *args: object, **kwargs: object) -> object:
-    """Takes the watcher's config, or else the first. Nothing is timed."""
+    """Takes the config that the watcher picks. Nothing is timed."""
     tuner.nargs = dict(zip(tuner.arg_names, args, strict=False))
     named, configs = tuner.nargs | kwargs, tuner.configs
     if len(configs) > 1:
@@ -37,9 +38,7 @@ def _tune(watcher: Watcher, tuner: Any, /, *args: object, **kwargs: object) -> o
         configs = tuner.prune_configs(kwargs)
         if watcher.kernel in ("", tuner.base_fn.__name__):
             watcher.tuned({name: named[name] for name in tuner.keys if name in named})
-    config = tuner.best_config = max(
-        configs, key=lambda each: sum(each.all_kwargs().get(k) == v for k, v in watcher.config.items())
-    )
+    config = tuner.best_config = watcher.pick(configs)
     if config.pre_hook:
         config.pre_hook(named | config.all_kwargs())
     return tuner.fn.run(*args, **kwargs, **config.all_kwargs())
@@ -63,10 +62,12 @@ def _launch(
                 watcher.launches += 1
                 watcher.launched(launch)
                 # The interpreter accepts much that the compiler refuses.
-                ir.load_dialects(context := ir.context())
-                backend.load_dialects(context)
-                functions = backend.get_codegen_implementation(options)
-                source.make_ir(target, options, functions, backend.get_module_map(), context)
+                if (specialisation := (kernel, repr(signature[:2]), options.num_warps)) not in _ACCEPTED:
+                    ir.load_dialects(context := ir.context())
+                    backend.load_dialects(context)
+                    functions = backend.get_codegen_implementation(options)
+                    source.make_ir(target, options, functions, backend.get_module_map(), context)
+                    _ACCEPTED.add(specialisation)
             if not watcher.needs_programs:
                 REPLACED["what kernels compute, by nothing"] = None
                 return
@@ -99,6 +100,7 @@ def _run_programs(launch: Launch, watcher: Watcher, body: Callable[[], object]) 
         if is_watched:
             watcher.instrument(launch, patches)
         builder.set_grid_dim(*grid)
-        for launch.program in programs:
+        ordered = list(programs)[:: -1 if watcher.reverses(launch) else 1]
+        for launch.program in ordered:
             builder.set_grid_idx(*launch.program)
             body()

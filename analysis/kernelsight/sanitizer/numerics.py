@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import reduce
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,17 +21,19 @@ _IN_TORCH = {
     "divide": "div",
     "isfinited": "isfinite",
 }
+ARITHMETIC = SimpleNamespace(is_wide=False)
+"""While it is wide, floats of every type are held as long doubles."""
 
 
 def numbers_of(handle: Any) -> np.ndarray:
-    if (dtype := _AS_BITS.get(handle.dtype.scalar.name)) is None:
+    if (dtype := _AS_BITS.get(handle.dtype.scalar.name)) is None or handle.data.dtype.kind == "f":
         return np.asarray(handle.data)
     return np.asarray(torch.from_numpy(np.array(handle.data)).view(dtype).float().numpy())
 
 
 def handle_of(numbers: Any, dtype: tl.dtype) -> Any:
     stored = interpreter._get_np_dtype(dtype)
-    if (narrow := _AS_BITS.get(dtype.name)) is None:
+    if (narrow := _AS_BITS.get(dtype.name)) is None or ARITHMETIC.is_wide:
         return interpreter.TensorHandle(np.asarray(numbers).astype(stored), dtype)
     REPLACED[f"{dtype.name} arithmetic, by float32 that is then rounded"] = None
     rounded = torch.from_numpy(np.array(numbers, np.float32)).to(narrow)
@@ -110,7 +113,9 @@ def libdevice_function(name: str) -> Callable[..., tl.tensor]:
         REPLACED[f"libdevice's {name}, by torch's"] = None
         blocks = [interpreter.interpreter_semantic.to_tensor(arg) for arg in args]
         like = reduce(lambda a, b: tl.broadcast(a, b)[0], blocks)
-        numbers = function(*(torch.from_numpy(np.array(numbers_of(b.handle))) for b in blocks)).numpy()
+        arrays = [numbers_of(block.handle) for block in blocks]
+        arrays = [np.array(a, float if a.dtype == np.longdouble else a.dtype) for a in arrays]
+        numbers = function(*map(torch.from_numpy, arrays)).numpy()
         dtype = tl.int1 if numbers.dtype == bool else tl.int64 if plain == "llrint" else like.dtype
         return tl.tensor(handle_of(numbers, dtype), tl.block_type(dtype, like.shape) if like.shape else dtype)
 

@@ -80,24 +80,30 @@ def is_refusal(error: BaseException) -> bool:
     return is_raised and not is_placeholder and not isinstance(error, ImportError)
 
 
-def verdict_on(watcher: Watcher, calls: list[Call], backward: bool = False) -> tuple[int, str]:
-    """1 if the fault shows, 0 if it does not, and 2 if that cannot be told; and why."""
+def outcome_of(watcher: Watcher, calls: list[Call], backward: bool = False) -> BaseException | None:
+    """What ends the calls under the watcher, if anything does."""
     try:
         with Patches() as patches:
             intercept_launches(watcher, patches)
             watcher.examine(partial(run_call, backward=backward), calls)
-    except Observed as fault:
-        return 1, str(fault)
-    except Inconclusive as reason:
-        return 2, str(reason)
-    except Exception as error:
+    except (Observed, Inconclusive, Exception) as ending:
+        return ending
+    return None
+
+
+def verdict_on(watcher: Watcher, calls: list[Call], backward: bool = False) -> tuple[int, str]:
+    """1 if the fault shows, 0 if it does not, and 2 if that cannot be told; and why."""
+    error = outcome_of(watcher, calls, backward)
+    if isinstance(error, Observed | Inconclusive):
+        return 1 if isinstance(error, Observed) else 2, str(error)
+    if isinstance(error, Exception):
         root = causes_of(error)[-1]
         summary = f"{type(root).__name__}: {getattr(root, 'error_message', None) or root}"
         if watcher.explains(error):
             return 1, summary
         if is_refusal(error):
             return 0, f"the code refuses the call, with {summary}"
-        traceback.print_exc()
+        traceback.print_exception(error)
         return 2, f"the call fails in another way, with {summary}"
     if watcher.kernel and not watcher.launches:
         return 2, f"the call does not launch {watcher.kernel}"

@@ -14,14 +14,40 @@ import triton
 REPLACED: dict[str, None] = {}
 """What has stood in for the real thing so far, in words."""
 KERNEL_CODE: set[object] = set()
+STATEMENTS: set[tuple[str, int]] = set()
+"""The file and line of each statement of the jitted functions that have been called."""
+REACHED: set[tuple[str, int]] = set()
+"""Those that have run."""
 Call = Callable[..., object]
 """Makes a call, given an `InputMaker` for its tensors."""
 Run = Callable[..., dict[str, torch.Tensor]]
 """Runs a `Call`, as `run_call` does."""
 
 
+@dataclass(frozen=True)
+class Spot:
+    """Where in a launch something happened, as far as that is known."""
+
+    kernel: str = ""
+    path: str = ""
+    line: int = 0
+    program: tuple[int, ...] | None = None
+    lane: tuple[int, ...] | None = None
+
+    def __str__(self) -> str:
+        program = f"program {self.program} of " if self.program else ""
+        text = linecache.getline(self.path, self.line).strip()
+        return f"in {program}{self.kernel}, at line {self.line}: {text}"
+
+
 class Observed(BaseException):
     """The fault showed. It is no `Exception`, so that the code under watch cannot swallow it."""
+
+    def __init__(self, message: str, kind: str = "", spot: Spot | None = None) -> None:
+        super().__init__(message)
+        spot = spot or Spot()
+        self.kind, self.kernel, self.path, self.line = kind, spot.kernel, spot.path, spot.line
+        self.program, self.lane = spot.program, spot.lane
 
 
 class Inconclusive(BaseException):
@@ -57,13 +83,25 @@ class Launch:
     def name(self) -> str:
         return str(self.kernel.__name__)
 
-    def place(self) -> str:
-        """The program and the kernel's line that are running."""
+    def spot(self, lane: tuple[int, ...] | None = None) -> Spot:
+        """The program and the kernel's line that are running, or else the kernel's `def`."""
         frame = sys._getframe()
         while frame.f_back and frame.f_code not in KERNEL_CODE:
             frame = frame.f_back
-        text = linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
-        return f"in program {self.program} of {self.name}, at line {frame.f_lineno}: {text}"
+        if frame.f_code in KERNEL_CODE:
+            return Spot(self.name, frame.f_code.co_filename, frame.f_lineno, self.program, lane)
+        return Spot(self.name, *definition_of(self.kernel))
+
+    def place(self) -> str:
+        return str(self.spot())
+
+
+def definition_of(kernel: triton.JITFunction) -> tuple[str, int]:
+    """The file and line of the `def`, which follows the decorators."""
+    code = kernel.fn.__code__
+    lines = linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :]
+    skipped = next((n for n, line in enumerate(lines) if line.lstrip().startswith("def ")), 0)
+    return code.co_filename, code.co_firstlineno + skipped
 
 
 @dataclass
@@ -105,6 +143,14 @@ class Watcher:
 
     def tuned(self, key: Mapping[str, object]) -> None:
         """The tuner of the kernel is asked for this key."""
+
+    def pick(self, configs: list[triton.Config]) -> triton.Config:
+        """The one most like `config`, or else the first."""
+        return max(configs, key=lambda c: sum(c.all_kwargs().get(k) == v for k, v in self.config.items()))
+
+    def reverses(self, launch: Launch) -> bool:
+        """Whether its programs run from the last to the first."""
+        return False
 
     def launched(self, launch: Launch) -> None:
         """The kernel is about to be compiled."""
