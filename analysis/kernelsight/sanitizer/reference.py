@@ -22,7 +22,8 @@ from kernelsight.sanitizer.running import built
 from kernelsight.sanitizer.tolerances import Float64, Noise, Tolerance, rounding_of
 from kernelsight.sanitizer.watching import Inconclusive, Observed
 
-_NOISY_RUNS = 32
+_NOISY_RUNS = 10
+_NOISY_HALF_RUNS = 24  # Here the noise is barely larger than real rounding.
 _NOISY_LAUNCHES = 4
 _GRADIENT = "the gradient of "
 
@@ -135,8 +136,9 @@ class _Answers:
             return _with_gradients(*_run_on_copies(self.call, self.inputs, change), self.roots)
 
     def noisy(self, rounding: float) -> Iterator[Tensors]:
-        """Other answers that are as right. At a tie or a kink the result is settled, but its gradient is not."""
-        for sample in range(_NOISY_RUNS if self.is_wide else _NOISY_LAUNCHES):
+        """Other answers that are as right. A tie or a kink settles the result, but not its gradient."""
+        runs = _NOISY_RUNS if rounding == rounding_of([]) else _NOISY_HALF_RUNS
+        for sample in range(runs if self.is_wide else _NOISY_LAUNCHES):
             # Noise may carry an input past an assert, or an index past its end.
             with suppress(Exception):
                 yield self.computed(Noise(rounding, sample), moves_inputs=not self.is_wide)

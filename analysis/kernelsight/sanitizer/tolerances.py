@@ -81,7 +81,7 @@ class Float64(TorchDispatchMode):
 
 
 class Tolerance:
-    """Holds a result against the exact one. The allowed error grows with each right answer that it is shown."""
+    """Holds a result against the exact one. The allowed error grows with each right answer admitted."""
 
     def __init__(self, found: torch.Tensor, exact: torch.Tensor, rounding: float) -> None:
         self.found, self.exact = found.double(), exact.double()
