@@ -13,6 +13,7 @@ _MODULES = (
     *("watching", "device", "memory", "inputs", "numerics", "language", "accesses", "launching", "running"),
     *("addresses", "launches", "results", "lanes"),
     *("widening", "conflicts", "overwrites", "oracles"),
+    *("comparing", "tolerances", "reference", "gradients"),
 )
 
 

@@ -86,7 +86,8 @@ class _Slopes:
         ):
             raise Observed(
                 f"the gradient of `{self.name}` at {list(at)} is {claimed:.6g}, but finite differences give "
-                f"{slope:.6g}, and allow an error of {allowed + 1e-4:.2g}"
+                f"{slope:.6g}, and allow an error of {allowed + 1e-4:.2g}",
+                "wrong gradient",
             )
 
 

@@ -25,6 +25,7 @@ from kernelsight.sanitizer.watching import Inconclusive, Observed
 _NOISY_RUNS = 10
 _NOISY_HALF_RUNS = 24  # Here the noise is barely larger than real rounding.
 _NOISY_LAUNCHES = 4
+_WRONG = "wrong result"
 _GRADIENT = "the gradient of "
 
 
@@ -194,12 +195,14 @@ def _refusing(step: Callable[[], Any]) -> Any:
 
 def _require_shapes(results: list[torch.Tensor], expected: list[torch.Tensor]) -> None:
     if len(results) != len(expected):
-        raise Observed(f"the number of results is {len(results)}, but the reference gives {len(expected)}")
+        raise Observed(
+            f"the number of results is {len(results)}, but the reference gives {len(expected)}", _WRONG
+        )
     for number, (found, wanted) in enumerate(zip(results, expected, strict=True)):
         if found.shape != wanted.shape:
             name = _result_name(number, len(results))
             raise Observed(
-                f"{name} has shape {list(found.shape)}, but the reference gives {list(wanted.shape)}"
+                f"{name} has shape {list(found.shape)}, but the reference gives {list(wanted.shape)}", _WRONG
             )
 
 
@@ -213,4 +216,4 @@ def _require_close(tolerances: dict[str, Tolerance], plain: Tensors, noisy: Iter
             return
         right = next(noisy, None)
     name, tolerance = next(iter(tolerances.items()))
-    raise Observed(name + tolerance.excess())
+    raise Observed(name + tolerance.excess(), "wrong gradient" if name.startswith(_GRADIENT) else _WRONG)
