@@ -1,8 +1,15 @@
-"""Fuzzing a pass: a plan that is made without running anything, and its campaign in workers."""
+"""Fuzzing a pass or a kernel: a plan that is made without running anything, and its campaign in workers."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
+from kernelsight.checking import Analyser
 from kernelsight.fuzz.campaigns.campaign import run_campaign
-from kernelsight.fuzz.campaigns.plan import FuzzOptions, FuzzPlan, make_plan
+from kernelsight.fuzz.campaigns.kernel_plan import KernelPlan, is_kernel_code, plan_kernels
+from kernelsight.fuzz.campaigns.kernel_report import KernelFinding, KernelReport
+from kernelsight.fuzz.campaigns.plan import FuzzOptions, FuzzPlan, plan_pass
 from kernelsight.fuzz.campaigns.report import FuzzFinding, FuzzProgress, FuzzReport
+from kernelsight.source.module import Module
 
 __all__ = [
     "FuzzFinding",
@@ -10,6 +17,21 @@ __all__ = [
     "FuzzPlan",
     "FuzzProgress",
     "FuzzReport",
+    "KernelFinding",
+    "KernelPlan",
+    "KernelReport",
     "make_plan",
     "run_campaign",
 ]
+
+
+def make_plan(
+    analyser: Analyser,
+    module: Module,
+    name: str,
+    against: tuple[Path, str] | None = None,
+    inputs: Sequence[str] = (),
+) -> FuzzPlan | KernelPlan:
+    if against or inputs or is_kernel_code(analyser, module, name):
+        return plan_kernels(analyser, module, name, against, inputs)
+    return plan_pass(analyser, module, name)

@@ -164,3 +164,7 @@ class Reproducer:
     text: str
     file_name: str
     unresolved: tuple[str, ...] = ()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

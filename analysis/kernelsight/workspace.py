@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from kernelsight.callgraph import CallGraph
     from kernelsight.compiling import Plan
     from kernelsight.cost import CostReport
-    from kernelsight.fuzzing import FuzzOptions, FuzzPlan, FuzzProgress, FuzzReport
+    from kernelsight.fuzzing import FuzzOptions, FuzzPlan, FuzzProgress, FuzzReport, KernelPlan, KernelReport
 
 
 class Workspace:
@@ -220,11 +220,13 @@ class Workspace:
         chosen = self.settings(path).with_gpu(gpu).gpu
         return make_plan(self._analyser, self._index.module_at(path), name, chosen, sizes or {})
 
-    def fuzz_plan(self, path: Path, name: str) -> FuzzPlan:
+    def fuzz_plan(
+        self, path: Path, name: str, against: tuple[Path, str] | None = None, inputs: Sequence[str] = ()
+    ) -> FuzzPlan | KernelPlan:
         """What `kernelsight.fuzzing.run_campaign` needs, on any thread. Making it runs nothing."""
         from kernelsight.fuzzing import make_plan
 
-        return make_plan(self._analyser, self._index.module_at(path), name)
+        return make_plan(self._analyser, self._index.module_at(path), name, against, inputs)
 
     def fuzz(
         self,
@@ -232,13 +234,15 @@ class Workspace:
         name: str,
         options: FuzzOptions | None = None,
         *,
+        against: tuple[Path, str] | None = None,
+        inputs: Sequence[str] = (),
         progress: Callable[[FuzzProgress], None] | None = None,
         cancel: Event | None = None,
-    ) -> FuzzReport:
-        """Run the saved pass on random graphs. Raises `workers.Cancelled` once `cancel` is set."""
+    ) -> FuzzReport | KernelReport:
+        """Run the saved pass or launcher on random inputs. Raises `workers.Cancelled` once `cancel` is set."""
         from kernelsight.fuzzing import run_campaign
 
-        return run_campaign(self.fuzz_plan(path, name), options, progress, cancel)
+        return run_campaign(self.fuzz_plan(path, name, against, inputs), options, progress, cancel)
 
     def interpreter(self) -> Path:
         """The project's Python."""

@@ -11,9 +11,9 @@ from kernelsight.cli.checking import LIMIT, Report, check_files
 from kernelsight.cli.fixing import check_and_fix
 from kernelsight.cli.github import annotation
 from kernelsight.cli.runner import open_workspace
-from kernelsight.cli.terminal import counted, place, print_json, shown_path, tell
+from kernelsight.cli.terminal import place, print_json, shown_path, tell
 from kernelsight.files import in_cell, python_files
-from kernelsight.results import Diagnostic, InternalError
+from kernelsight.results import Diagnostic, InternalError, counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

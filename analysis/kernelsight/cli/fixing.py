@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kernelsight.cli.checking import Report
-from kernelsight.cli.terminal import counted, shown_path, tell
+from kernelsight.cli.terminal import shown_path, tell
 from kernelsight.files import FileChanged, Snapshot, fix_file, snapshot
-from kernelsight.results import Fix
+from kernelsight.results import Fix, counted
 
 MOST_ROUNDS = 4
 

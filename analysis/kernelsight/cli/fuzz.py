@@ -1,4 +1,4 @@
-"""Run a pass on random graphs, and write the smallest failure as a script."""
+"""Run a kernel or a pass on random inputs, and write the smallest failure as a script."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from kernelsight.cli import arguments
 from kernelsight.cli.runner import open_workspace
-from kernelsight.cli.terminal import counted, print_json, printable, progress_bar, styled
+from kernelsight.cli.terminal import place, print_json, printable, progress_bar, styled
 from kernelsight.cli.writing import require_writable, write_file
 
 if TYPE_CHECKING:
-    from kernelsight.fuzzing import FuzzReport
+    from kernelsight.fuzzing import FuzzReport, KernelReport
 
 _USUAL_SECONDS = 20
 
@@ -23,17 +23,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "target",
         type=arguments.named_target,
         metavar="TARGET",
-        help="PATH::NAME: a pass, pipeline or backend",
+        help="PATH::NAME: a kernel or what launches it; a pass, pipeline or backend",
+    )
+    add(
+        "--against",
+        type=arguments.named_target,
+        metavar="TARGET",
+        help="PATH::NAME: plain PyTorch that the launcher must agree with",
+    )
+    add(
+        "--input",
+        action="append",
+        default=[],
+        metavar="SPEC",
+        help="an argument of the launcher, as in 'x: float16[B, 64]'; may be repeated",
     )
     add(
         "--seed", type=_seeds, default=(0, None), metavar="S", help="the first seed, or a range A:B without B"
     )
     add("--seconds", type=positive, metavar="T", help=f"default: {_USUAL_SECONDS}, or all of a range")
-    add("--strides", action="store_true", help="outputs must keep their strides")
+    add("--strides", action="store_true", help="a pass must keep the strides of outputs")
     add("--dialect", choices=("aten", "edge"), help="default: that of the operators the pass matches")
     add("-j", "--jobs", type=positive, default=1, metavar="N", help="processes to use (default: 1)")
-    add("--timeout", type=positive, default=10, metavar="SECONDS", help="longer on one graph is a hang")
+    add("--timeout", type=positive, default=10, metavar="SECONDS", help="the longest on one graph or input")
     add("-o", "--output", type=Path, metavar="FILE", help="the reproducer (default: a new fuzz_NAME_SEED.py)")
+    add("--form", choices=("script", "pytest"), default="script", help="default: script")
     add("--force", action="store_true", help="replace FILE")
     arguments.add_python(parser, is_run=True)
     arguments.add_format(parser, "json")
@@ -50,17 +64,21 @@ def run(args: argparse.Namespace) -> int:
     from kernelsight.fuzzing import FuzzOptions, run_campaign
 
     (path, name), (seed, stop) = args.target, args.seed
+    against = args.against and (args.against.path.absolute(), args.against.name)
     if args.output:
-        require_writable(args.output, source=path, force=args.force)
+        for source in (path, *(against or ())[:1]):
+            require_writable(args.output, source=source, force=args.force)
     seconds = args.seconds or (None if stop else _USUAL_SECONDS)
-    options = FuzzOptions(seed, stop, seconds, args.strides, args.jobs, args.dialect, args.timeout)
-    plan = open_workspace(args.python).fuzz_plan(path.absolute(), name)
+    options = FuzzOptions(seed, stop, seconds, args.strides, args.jobs, args.dialect, args.timeout, args.form)
+    plan = open_workspace(args.python).fuzz_plan(path.absolute(), name, against, args.input)
     with progress_bar(f"Fuzzing {plan.name}") as show:
         report = run_campaign(plan, options, lambda now: show(now.fraction, now.message))
     script = None
     try:
         if report.finding:
-            output = args.output or _unused_path(f"fuzz_{name}_{report.finding.seed}")
+            output = args.output or _unused_path(
+                f"{'test_' * (args.form == 'pytest')}fuzz_{plan.name.replace('.', '_')}_{report.finding.seed}"
+            )
             write_file(output, report.finding.reproducer, force=args.force)
             script = output
     finally:  # A finding took a while to come by, so it is shown even if it cannot be saved.
@@ -79,28 +97,33 @@ def _unused_path(stem: str) -> Path:
     return path
 
 
-def _print(report: FuzzReport, script: Path | None) -> None:
+def _print(report: FuzzReport | KernelReport, script: Path | None) -> None:
     print(styled(printable(report.summary), "bold"))
-    if finding := report.finding:
-        print(f"\n{finding.model.strip()}\n")
-        print(f"Shrunk to {counted(finding.operators, 'operator')}, after {counted(report.graphs, 'graph')}.")
-        if script:
-            print(printable(f"Wrote {script}"))
-        return
-    if report.never_generated:
-        print(printable(f"Matched but never generated: {', '.join(report.never_generated)}"))
-    if report.skipped:
-        print(f"Skipped {counted(report.skipped, 'graph')} that did not run, or that the pass declined.")
-    if report.unconfirmed:
-        print(f"Dropped {counted(report.unconfirmed, 'suspicion')} that a real export did not confirm.")
+    for line in [*report.details, *[f"Wrote {script}"] * bool(script)]:
+        print(printable(line))
 
 
-def _as_json(report: FuzzReport, script: Path | None) -> dict[str, object]:
+def _as_json(report: FuzzReport | KernelReport, script: Path | None) -> dict[str, object]:
+    from kernelsight.fuzzing import FuzzReport
+
+    keys = _pass_keys(report) if isinstance(report, FuzzReport) else _kernel_keys(report)
+    return {"name": report.plan.name, **keys, "reproducer": script and str(script)}
+
+
+def _pass_keys(report: FuzzReport) -> dict[str, object]:
     counts = ("dialect", "graphs", "changed", "skipped", "unconfirmed", "never_generated")
     details = ("kind", "message", "guilty", "seed", "operators", "model")
     return {
-        "name": report.plan.name,
         **{name: getattr(report, name) for name in counts},
         "finding": report.finding and {name: getattr(report.finding, name) for name in details},
-        "reproducer": script and str(script),
+    }
+
+
+def _kernel_keys(report: KernelReport) -> dict[str, object]:
+    details, found = ("kind", "message", "seed", "call", "kernel", "program", "lane"), report.finding
+    return {
+        "against": report.plan.against and report.plan.against.name,
+        **{name: getattr(report, name) for name in ("inputs", "skipped", "reason", "replaced")},
+        "unreached": [place(span) for span in report.unreached],
+        "finding": found and {name: getattr(found, name) for name in details} | place(found.span),
     }

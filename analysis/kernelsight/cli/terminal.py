@@ -61,7 +61,3 @@ def shown_path(path: Path) -> str:
 def place(span: Span) -> dict[str, object]:
     """Where a span starts, as JSON keys."""
     return {"path": shown_path(span.path), **line_keys(span), "column": span.column}
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

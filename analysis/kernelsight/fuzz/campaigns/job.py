@@ -1,4 +1,4 @@
-"""Fuzzes one pass. The work is in `fuzz/worker/`, which is imported from the parent's copy of Kernelsight."""
+"""Fuzzes one target. The work is in `fuzz/worker/`, which is imported from the parent's copy of Kernelsight."""
 
 import sys
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any
 
 
 def main(job: dict[str, Any], send: Callable[[object], None]) -> None:
-    for package in ("torch", "executorch") if job["dialect"] == "edge" else ("torch",):
+    for package in job["needs"]:
         if find_spec(package) is None:
             send({"error": f"{sys.executable} does not have {package}; install it there"})
             return
@@ -17,4 +17,4 @@ def main(job: dict[str, Any], send: Callable[[object], None]) -> None:
     # the folder that holds ours must not shadow the project's own libraries.
     sys.modules["kernelsight"] = ModuleType("kernelsight")
     sys.modules["kernelsight"].__path__ = [job["package"]]
-    import_module("kernelsight.fuzz.worker.search").search(job, send)
+    import_module(f"kernelsight.fuzz.worker.{job['search']}").search(job, send)

@@ -3,11 +3,13 @@
 import ast
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from kernelsight.checking import Analyser
 from kernelsight.passes.operators import emitted_operators, matched_operators
 from kernelsight.results import Span, UsageError
 from kernelsight.slicing.slices import find_target
+from kernelsight.source.index import Index
 from kernelsight.source.module import Module
 from kernelsight.workers import interpreter_of
 
@@ -25,7 +27,8 @@ class FuzzOptions:
     dialect: str | None = None
     """`aten` or `edge`. By default, that of the operators which the pass matches."""
     timeout: float = 10
-    """A pass that takes longer on one graph hangs."""
+    """A pass that takes longer on one graph hangs. An input that takes a kernel longer is skipped."""
+    form: Literal["script", "pytest"] = "script"
 
     def __post_init__(self) -> None:
         if self.seconds is None and self.stop is None:
@@ -35,7 +38,7 @@ class FuzzOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class FuzzPlan:
+class Plan:
     """Plain data, so that it can be run on another thread than the workspace's."""
 
     name: str
@@ -43,11 +46,23 @@ class FuzzPlan:
     python: Path
     module: str
     search_path: tuple[Path, ...]
+
+    @property
+    def target(self) -> dict[str, object]:
+        """How a worker or a script imports it."""
+        folders = [str(folder) for folder in self.search_path]
+        return {"path": str(self.span.path), "name": self.name, "module": self.module, "search_path": folders}
+
+
+@dataclass(frozen=True, slots=True)
+class FuzzPlan(Plan):
+    """That of a pass."""
+
     matched: tuple[str, ...]
     dialect: str | None
 
 
-def make_plan(analyser: Analyser, module: Module, name: str) -> FuzzPlan:
+def plan_pass(analyser: Analyser, module: Module, name: str) -> FuzzPlan:
     statement = _statement(module, name)
     scope = _with_mentioned(module, statement)
     entries = [
@@ -61,16 +76,20 @@ def make_plan(analyser: Analyser, module: Module, name: str) -> FuzzPlan:
         span = module.file.name_span(statement)
     else:
         span = Span(module.path, statement.lineno, 1, statement.lineno, len(name) + 1)
-    installed = analyser.index.environment.search_path
     return FuzzPlan(
         name,
         span,
         interpreter_of(analyser.index.environment),
         module.name,
-        tuple(folder for folder in analyser.index.search_path(module) if folder not in installed),
+        own_folders(analyser.index, module),
         tuple(dict.fromkeys(each.label for each in matched)),
         dialects.pop() if len(dialects) == 1 else None,
     )
+
+
+def own_folders(index: Index, module: Module) -> tuple[Path, ...]:
+    """Where the module's imports are found, but for the folders that the interpreter searches anyway."""
+    return tuple(each for each in index.search_path(module) if each not in index.environment.search_path)
 
 
 def _top_level(module: Module) -> dict[str, ast.stmt]:

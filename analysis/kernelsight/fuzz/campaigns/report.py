@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kernelsight.fuzz.campaigns.plan import FuzzPlan
-from kernelsight.results import Diagnostic, Related, Span
+from kernelsight.results import Diagnostic, Related, Span, counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +56,27 @@ class FuzzReport:
         if self.finding:
             return f"{self.plan.name} fails on seed {self.finding.seed}: {self.finding.text}"
         return f"{self.plan.name} {counts}: {'it is untested' if self.untested else 'nothing found'}"
+
+    @property
+    def details(self) -> list[str]:
+        """What is shown below the summary."""
+        if found := self.finding:
+            shrunk = (
+                f"Shrunk to {counted(found.operators, 'operator')}, after {counted(self.graphs, 'graph')}."
+            )
+            return ["", *found.model.strip().splitlines(), "", shrunk]
+        lines = []
+        if self.never_generated:
+            lines.append(f"Matched but never generated: {', '.join(self.never_generated)}")
+        if self.skipped:
+            lines.append(
+                f"Skipped {counted(self.skipped, 'graph')} that did not run, or that the pass declined."
+            )
+        if self.unconfirmed:
+            lines.append(
+                f"Dropped {counted(self.unconfirmed, 'suspicion')} that a real export did not confirm."
+            )
+        return lines
 
     def diagnostics(self, reproducer: Path | None = None) -> list[Diagnostic]:
         if self.finding is None:

@@ -7,24 +7,28 @@ from typing import Any
 
 from kernelsight.source.newer_syntax import parse
 
-_CARRIED = ("subjects", "execution", "comparison", "checks")
+_CARRIED = ("loading", "subjects", "execution", "comparison", "checks")
+ENDINGS = {
+    "script": 'if __name__ == "__main__":\n    sys.exit(main())\n',
+    "pytest": "def test_reproducer():\n    assert main() == 0\n",
+}
 _MAIN = """
-if __name__ == "__main__":
+def main():
     subject = load_subject(**TARGET)
     verdict = examine_exported(subject, Model(), inputs(), Rules(**RULES), isolate=True)
     if verdict.skipped:
         print(f"could not run: {verdict.skipped}")
-        sys.exit(2)
+        return 2
     print(f"reproduced: {verdict.message}" if verdict.kind else "The pass handles this model correctly.")
-    sys.exit(1 if verdict.kind else 0)
+    return 1 if verdict.kind else 0
 """
 
 
 def reproducer_script(job: Mapping[str, Any], finding: Mapping[str, Any]) -> str:
     folder = Path(__file__).parents[1] / "worker"
     imports: list[str] = []
-    model = _body(finding["model"], imports)
-    carried = [_body((folder / f"{name}.py").read_text(encoding="utf-8"), imports) for name in _CARRIED]
+    model = body_of(finding["model"], imports)
+    carried = [body_of((folder / f"{name}.py").read_text(encoding="utf-8"), imports) for name in _CARRIED]
     rules = {name: job[name] for name in ("dialect", "strides", "timeout")}
     found = "".join(c if c.isprintable() else " " for c in f"{job['target']['name']}: {finding['message']}")
     head = [
@@ -37,10 +41,10 @@ def reproducer_script(job: Mapping[str, Any], finding: Mapping[str, Any]) -> str
         f"RULES = {rules!r}",
     ]
     divider = "# The rest is the same in every reproducer: it exports the model, runs the pass and compares."
-    return "\n\n\n".join(["\n".join(head), model, divider, *carried, _MAIN.lstrip()])
+    return "\n\n\n".join(["\n".join(head), model, divider, *carried, _MAIN.strip(), ENDINGS[job["form"]]])
 
 
-def _body(source: str, imports: list[str]) -> str:
+def body_of(source: str, imports: list[str]) -> str:
     """The source after its docstring and imports. Those of other packages are added to `imports`."""
     start = 0
     for statement in parse(source).body:

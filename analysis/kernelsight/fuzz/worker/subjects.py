@@ -3,11 +3,11 @@
 import importlib
 import importlib.util
 import inspect
-import sys
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+
+from kernelsight.fuzz.worker.loading import load_module
 
 
 class Unusable(Exception):
@@ -21,34 +21,10 @@ class Applied(NamedTuple):
 
 
 def load_subject(path: str, name: str, module: str, search_path: list[str]) -> Any:
-    sys.path[:0] = search_path
-    subject = _import(path, module)
+    subject = load_module(path, module, search_path)
     for part in name.split("."):
         subject = getattr(subject, part)
     return subject() if inspect.isfunction(subject) and not _parameters(subject) else subject
-
-
-def _import(path: str, module: str) -> Any:
-    try:
-        spec = importlib.util.find_spec(module)
-    except (ImportError, ValueError) as package_error:
-        try:
-            return _import_alone(path)
-        except ImportError as error:
-            # An error that names no module is a relative import's, which only follows from the package's.
-            raise (error if error.name else package_error) from None
-    if spec and spec.origin and Path(spec.origin).resolve() == Path(path).resolve():
-        return importlib.import_module(module)
-    return _import_alone(path)
-
-
-def _import_alone(path: str) -> Any:
-    spec = importlib.util.spec_from_file_location("fuzzed_pass", path)
-    if spec is None or spec.loader is None:
-        raise Unusable(f"{path} is not a Python file")
-    loaded = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(loaded)
-    return loaded
 
 
 def _parameters(function: Any) -> list[inspect.Parameter]:
