@@ -239,7 +239,7 @@ class Workspace:
         progress: Callable[[FuzzProgress], None] | None = None,
         cancel: Event | None = None,
     ) -> FuzzReport | KernelReport:
-        """Run the saved pass or launcher on random inputs. Raises `workers.Cancelled` once `cancel` is set."""
+        """Fuzz the saved pass or launcher. Raises `workers.Cancelled` once `cancel` is set."""
         from kernelsight.fuzzing import run_campaign
 
         return run_campaign(self.fuzz_plan(path, name, against, inputs), options, progress, cancel)

@@ -1,4 +1,4 @@
-"""Fuzzes one target. The work is in `fuzz/worker/`, which is imported from the parent's copy of Kernelsight."""
+"""Fuzzes one target. The work is in `fuzz/worker/`, imported from the parent's copy of Kernelsight."""
 
 import sys
 from collections.abc import Callable
