@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import FrameType
 from typing import Any, NamedTuple
 
 import torch
@@ -30,6 +31,7 @@ from kernelsight.witness import Trial
 
 _SHRINKING_SECONDS = 15
 _LEAST_SECONDS = 3
+_WARMING_SECONDS = 30
 _REPEATS = 500
 """After so many inputs in a row that were tried before, there are no others."""
 
@@ -42,8 +44,7 @@ class _Fault(NamedTuple):
 
     @property
     def kind(self) -> str:
-        named = {"AgainstReference": "reference", "FiniteDifferences": "gradient"}
-        return named.get(self.watcher.partition("(")[0]) or self.observed.kind
+        return self.observed.kind
 
 
 def search(job: dict[str, Any], send: Callable[[object], None]) -> None:
@@ -81,13 +82,19 @@ def _reason(error: BaseException) -> str:
     return f"the call fails with {_described(error)}"
 
 
+class _Late(BaseException):
+    """No `Inconclusive`, which an oracle may take for the outcome of one of its runs."""
+
+
 @contextmanager
 def _time_limit(seconds: float) -> Iterator[None]:
-    def stop(*_: object) -> None:
-        raise Inconclusive("the interpreter ran out of time")
+    def stop(_: int, frame: FrameType | None) -> None:
+        # An import that is cut short would leave the library broken for every later input.
+        if not any("importlib" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
+            raise _Late
 
     signal.signal(signal.SIGALRM, stop)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    signal.setitimer(signal.ITIMER_REAL, seconds, 0.5)
     try:
         yield
     finally:
@@ -115,7 +122,8 @@ class _Search:
         deadline = None if job["seconds"] is None else time.monotonic() + job["seconds"]
         for seed in itertools.count(job["seed"], job["step"]):
             left = None if deadline is None else deadline - time.monotonic()
-            is_late = left is not None and left <= 0 and seed != job["seed"]
+            is_first = seed == job["seed"]
+            is_late = left is not None and left <= 0
             if is_late or repeats > _REPEATS or (job["stop"] is not None and seed >= job["stop"]):
                 return
             self.send({"trying": seed, "left": left})
@@ -125,9 +133,13 @@ class _Search:
             if not repeats:
                 tried.add(text)
                 seconds = job["timeout"] if left is None else min(job["timeout"], max(left, _LEAST_SECONDS))
-                if fault := self._examine(case.trial, seconds):
+                if fault := self._examine(
+                    case.trial, job["timeout"] + _WARMING_SECONDS if is_first else seconds
+                ):
                     self.send({"finding": self._shrunk(case, fault, seed)})
                     return
+            if is_first and deadline:  # It pays for the lazy imports of torch and Triton.
+                deadline = time.monotonic() + job["seconds"]
             self.send({"counts": {"seeds": 1}})
 
     def _watchers(self, trial: Trial) -> Iterator[str]:
@@ -143,8 +155,8 @@ class _Search:
         try:
             with _time_limit(seconds):
                 outcome: BaseException | None = outcome_of(watcher, [call], trial.backward)
-        except Inconclusive as late:
-            return late
+        except _Late:
+            return Inconclusive("the interpreter ran out of time")
         if outcome is None and isinstance(watcher, Oracles) and not watcher.launches:
             return Inconclusive("the call launches no kernel")
         return outcome
@@ -168,7 +180,7 @@ class _Search:
 
     def _refusal(self, fault: _Fault, seconds: float) -> BaseException | None:
         """An input that the reference refuses is not one that the launcher has to handle."""
-        if not self.job["against"] or fault.kind == "reference":
+        if not self.job["against"] or fault.watcher.startswith("AgainstReference("):
             return None
         *_, comparison = self._watchers(fault.trial)
         outcome = self._outcome(fault.trial, comparison, seconds)
