@@ -37,7 +37,7 @@ def launchers_in(path: Path) -> Iterator[Launcher]:
     """They are found in the text, so that what Kernelsight understands has no say in the choice."""
     functions = [node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.FunctionDef)]
     kernels = [each for each in functions if any("triton.jit" in ast.unparse(d) for d in each.decorator_list)]
-    for function in functions:
+    for function in functions if kernels else ():
         callees = (node.func for node in ast.walk(function) if isinstance(node, ast.Call))
         names = {ast.unparse(callee.value) for callee in callees if isinstance(callee, ast.Subscript)}
         if launched := [kernel for kernel in kernels if kernel.name in names]:
@@ -69,7 +69,9 @@ def fuzz(root: Path, path: Path, name: str, seconds: float, against: Path | None
     return run_campaign(plan, FuzzOptions(seed=0, seconds=seconds, jobs=1))
 
 
-def finds_plant(root: Path, launcher: Launcher, clean: KernelReport, seconds: float, seed: int) -> bool | None:
+def finds_plant(
+    root: Path, launcher: Launcher, clean: KernelReport, seconds: float, seed: int
+) -> bool | None:
     """Plants one fault that compiles, on a line that the clean run reached. None if there is no such one."""
     chance = random.Random(f"{seed} {launcher.name}")
     unreached = {span.line for span in clean.unreached if span.path == launcher.path}
@@ -89,7 +91,9 @@ def finds_plant(root: Path, launcher: Launcher, clean: KernelReport, seconds: fl
         finding = fuzz(root, copy, launcher.name, seconds, against=launcher.path).finding
         copy.unlink()
         if not finding or finding.kind != "compile error":
-            change = f"line {plant.node.lineno}, {ast.unparse(plant.node)} -> {ast.unparse(plant.replacement)}"
+            change = (
+                f"line {plant.node.lineno}, {ast.unparse(plant.node)} -> {ast.unparse(plant.replacement)}"
+            )
             print(f"    {f'found ({finding.kind})' if finding else 'MISSED'}: {change}", flush=True)
             return finding is not None
     return None

@@ -10,7 +10,8 @@ from kernelsight.source.names import bound_names, imported_name
 
 # Each comes after those that it imports.
 _MODULES = (
-    *("watching", "device", "memory", "inputs", "numerics", "language", "accesses", "launching", "running"),
+    *("watching", "device", "memory", "inputs", "numerics", "language", "accesses", "hardware"),
+    *("launching", "running"),
     *("addresses", "launches", "results", "lanes"),
     *("widening", "conflicts", "overwrites", "oracles"),
     *("comparing", "tolerances", "reference", "gradients"),

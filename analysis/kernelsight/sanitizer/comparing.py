@@ -117,6 +117,7 @@ class Comparison(Watcher):
     """Examines calls of the form `tested(callee)(...)`, and their gradients if an argument requires one."""
 
     needs_values = True
+    needs_interpreter = False
 
     def examine(self, run: Run, calls: list[Call]) -> None:
         for call in calls:

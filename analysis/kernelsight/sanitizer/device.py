@@ -13,6 +13,8 @@ from triton.backends.compiler import GPUTarget
 from kernelsight.sanitizer.watching import REPLACED, tensors_in
 
 DEVICES = SimpleNamespace(current=0, inputs=torch.device("cuda", 0), default=torch.device("cpu"))
+REAL_CUDA: dict[str, object] = {}
+"""If torch sees a GPU, the members of `torch.cuda` that the stand-in has replaced."""
 _CONVERSIONS = ("to", "type", "type_as", "float", "half", "bfloat16", "contiguous")
 """They copy some tensors, and hand others back as they are."""
 
@@ -22,6 +24,7 @@ def stand_in_gpu(
 ) -> None:
     """Answers probes for the rest of the process. It comes before code that probes as it is imported."""
     REPLACED[f"the GPU ({title}), by Triton's interpreter"] = None
+    real = dict(vars(torch.cuda)) if torch.cuda.is_available() else {}
     major, minor = divmod(arch, 10) if isinstance(arch, int) else (9, 4)
     limits = {"max_shared_mem": shared_memory, "multiprocessor_count": multiprocessors}
     limits |= {"max_num_regs": 65536, "warpSize": warp_size}
@@ -37,6 +40,7 @@ def stand_in_gpu(
         setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)
     torch.cuda.device, torch.cuda.current_device = _current_device, lambda: DEVICES.current
     torch.cuda.set_device = lambda device: setattr(DEVICES, "current", _indexed(device).index)
+    REAL_CUDA.update({name: was for name, was in real.items() if vars(torch.cuda)[name] is not was})
     torch.compile = torch.compiler.disable = lambda function=None, **_: function or (lambda given: given)
     triton_probes.has_triton = lambda *_, **__: True
     driver = SimpleNamespace(

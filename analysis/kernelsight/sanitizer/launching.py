@@ -14,6 +14,8 @@ from triton._C.libtriton import ir
 from triton.runtime import interpreter
 
 from kernelsight.sanitizer.accesses import kernel_value, record_accesses
+from kernelsight.sanitizer.device import REAL_CUDA
+from kernelsight.sanitizer.hardware import run_on_gpu
 from kernelsight.sanitizer.language import interpret_language
 from kernelsight.sanitizer.memory import is_huge
 from kernelsight.sanitizer.numerics import arbitrary_assembly
@@ -70,6 +72,9 @@ def _launch(
                     _ACCEPTED.add(specialisation)
             if not watcher.needs_programs:
                 REPLACED["what kernels compute, by nothing"] = None
+                return
+            if REAL_CUDA and not watcher.needs_interpreter:
+                run_on_gpu(launch, args, kwargs)
                 return
             given = {name: kernel_value(name, *typed) for name, typed in values.items()}
             _run_programs(launch, watcher, partial(kernel, **given))

@@ -133,6 +133,8 @@ class Watcher:
     """Whether every program of every kernel has to run."""
     needs_programs = True
     """Whether any has to. A launch's grid and constants are known without them."""
+    needs_interpreter = True
+    """One that looks only at results can have them from a real GPU."""
 
     def watches(self, launch: Launch) -> bool:
         return self.kernel in ("", launch.name)
