@@ -257,8 +257,17 @@ class Workspace:
         options: ReproducerOptions | None = None,
         *,
         rule: str | None = None,
+        against: tuple[Path, str] | None = None,
     ) -> Reproducer:
-        """`target` is a name or a line. On a line with several diagnostics, `rule` chooses one."""
+        """`target` is a name or a line. On a line with several diagnostics, `rule` chooses one.
+
+        With `against`, the script compares a launcher with that reference.
+        """
         from kernelsight.reproducer import extract
 
+        if against:
+            from kernelsight.fuzz.kernels.comparisons import compared
+
+            module, reference = self._index.module_at(path), (self._index.module_at(against[0]), against[1])
+            return compared(self._analyser, module, target, reference, options or ReproducerOptions())
         return extract(self._analyser, self._index.module_at(path), target, options, rule)

@@ -20,7 +20,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_sizes(parser)
     add("--keep-decorators", action="store_true", help="keep tuning decorators and wrappers")
     add("--compile-only", action="store_true", help="the script compiles kernels and needs no GPU")
-    add("--rule", metavar="NAME", help="which diagnostic on LINE (default: the gravest)")
+    choose = parser.add_mutually_exclusive_group().add_argument
+    choose("--rule", metavar="NAME", help="which diagnostic on LINE (default: the gravest)")
+    choose(
+        "--against",
+        type=arguments.named_target,
+        metavar="TARGET",
+        help="PATH::NAME: a reference to compare with",
+    )
     arguments.add_python(parser)
 
 
@@ -36,13 +43,17 @@ def _target(text: str) -> tuple[Path, str | int]:
 
 def run(args: argparse.Namespace) -> int:
     path, target = args.target
+    against = args.against and (args.against.path.absolute(), args.against.name)
     if args.output:
-        require_writable(args.output, source=path, force=args.force)
+        for source in (path, *(against or ())[:1]):
+            require_writable(args.output, source=source, force=args.force)
     shares_folder = args.output is not None and _could_shadow(args.output.absolute().parent)
     options = ReproducerOptions(
         args.form, dict(args.set), args.keep_decorators, args.compile_only, shares_folder
     )
-    reproducer = open_workspace(args.python).reproducer(path.absolute(), target, options, rule=args.rule)
+    reproducer = open_workspace(args.python).reproducer(
+        path.absolute(), target, options, rule=args.rule, against=against
+    )
     if args.output is None:
         sys.stdout.buffer.write(encoded(reproducer.text))
     else:

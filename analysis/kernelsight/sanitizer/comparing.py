@@ -84,7 +84,7 @@ class Invocation:
             lambda tensor: swaps.get(id(tensor), tensor),
             (self.args, dict(self.kwargs), self.weights or self.state()),
         )
-        torch.manual_seed(0)
+        torch.default_generator.manual_seed(0)
         module = torch.nn.Module() if self.module is None else self.module
         # `functional_call` can only call `forward`.
         with torch.nn.utils.stateless._reparametrize_module(module, weights, tie_weights=True):

@@ -64,7 +64,7 @@ class _Slopes:
         return is_flat_far and bool(((moves > 0) & (moves < 16 * _STEPS[-1])).double().mean() > 0.1)
 
     def require_fit(self, at: tuple[int, ...]) -> None:
-        """Only slopes that agree on both sides and at every step count, which rules out kinks and noise."""
+        """Only slopes that agree, or close in as the step shrinks, count: that rules out kinks and noise."""
         slopes, noise = [], 0.0
         for step in (side * size for size in _STEPS for side in (1, -1)):
             shift = torch.zeros(self.gradient.shape)
@@ -81,9 +81,8 @@ class _Slopes:
             float(self.gradient[at]),
         )
         allowed = 2 * spread + noise + _RELATIVE_SLACK * (abs(slope) + float(self.gradient.abs().nanmedian()))
-        if abs(claimed - slope) > allowed + 1e-4 and (
-            spread < 0.1 * abs(slope) if any(slopes) else self._is_cut_off(at)
-        ):
+        is_smooth = spread < 0.1 * abs(slope) or max(slopes[2:]) - min(slopes[2:]) < spread / 2 < 0.02
+        if abs(claimed - slope) > allowed + 1e-4 and (is_smooth if any(slopes) else self._is_cut_off(at)):
             raise Observed(
                 f"the gradient of `{self.name}` at {list(at)} is {claimed:.6g}, but finite differences give "
                 f"{slope:.6g}, and allow an error of {allowed + 1e-4:.2g}",

@@ -20,7 +20,7 @@ from kernelsight.sanitizer.comparing import (
 )
 from kernelsight.sanitizer.running import built
 from kernelsight.sanitizer.tolerances import Float64, Noise, Tolerance, rounding_of
-from kernelsight.sanitizer.watching import Inconclusive, Observed
+from kernelsight.sanitizer.watching import Call, Inconclusive, Observed, Run
 
 _NOISY_RUNS = 10
 _NOISY_HALF_RUNS = 24  # Here the noise is barely larger than real rounding.
@@ -154,12 +154,24 @@ class AgainstReference(Comparison):
     reference: Any = None
     """A function, an `autograd.Function`, a module, or a module's class, which is built like the subject."""
 
+    def examine(self, run: Run, calls: list[Call]) -> None:
+        refusals = []
+        for call in calls:
+            try:
+                super().examine(run, [call])
+            except ReferenceRefuses as refusal:
+                refusals.append(refusal)
+        if len(refusals) == len(calls):
+            raise refusals[0]
+
     def compare(self, subject: Invocation, backward: bool) -> None:
         inputs, launches = subject.inputs(), self.launches
         call = _refusing(partial(_reference_call, subject, self.reference))
         expected, copies = _refusing(partial(_run_on_copies, call, inputs))
         has_kernels, self.launches = self.launches > launches, launches
-        if not has_kernels and not torch.equal(torch.get_rng_state(), torch.manual_seed(0).get_state()):
+        if not has_kernels and not torch.equal(
+            torch.get_rng_state(), torch.Generator().manual_seed(0).get_state()
+        ):
             raise ReferenceRefuses("the reference draws random numbers")
         untouched = {n for n, tensor in inputs.items() if torch.equal(tensor.double(), copies[n].double())}
         results, given = _run_on_copies(subject, inputs)
