@@ -55,8 +55,10 @@ def _contents(count: int, dtype: torch.dtype, kind: str, limit: int, seeded: tor
         drawn = torch.randint(max(1, limit if kind == "indices" else 2), (count,), generator=seeded)
         drawn[:1] = drawn[-1:] = max(0, limit - 1)  # The highest index is the likeliest to show a fault.
         return drawn
-    if kind == "large":
-        return 100 + 100 * torch.rand(count, generator=seeded)
+    if kind == "large":  # Up to 3,000, so that `exp` overflows even after a division.
+        drawn = 100 * 30 ** torch.rand(count, generator=seeded)
+        drawn[:1] = 3000
+        return drawn
     if kind == "very negative":  # Falling, they also pass for running sums of log decays.
         return (-100.0 * torch.arange(1, count + 1)).clamp(min=torch.finfo(dtype).min)
     return torch.randn(count, generator=seeded)
