@@ -267,7 +267,9 @@ class Oracles(Watcher):
                 f"lane {lane} of a {access.kind} is at offset {access.offset(addresses[lane])}, outside "
                 f"`{access.parameter}` of shape {list(tensor.shape)}{strides}, {launch.place()}"
             )
-            self._report(Observed(message, "stray access", launch.spot(lane)))
+            fault = Observed(message, "stray access", launch.spot(lane))
+            fault.input_number = self.record.input_number(tensor)
+            self._report(fault)
 
 
 def _poisoned_lanes(access: Access) -> np.ndarray:

@@ -43,6 +43,9 @@ class Spot:
 class Observed(BaseException):
     """The fault showed. It is no `Exception`, so that the code under watch cannot swallow it."""
 
+    input_number: int | None = None
+    """Of the tensor that a stray access leaves, if the caller gave it."""
+
     def __init__(self, message: str, kind: str = "", spot: Spot | None = None) -> None:
         super().__init__(message)
         spot = spot or Spot()

@@ -32,6 +32,17 @@ def call_source(module: ModuleType, trial: Trial, prefix: str) -> str:
     return f"lambda tensor: tested({callee})({', '.join(arguments)})"
 
 
+def tensor_names(trial: Trial) -> list[str]:
+    """The parameter of each tensor, in the order in which the call makes them."""
+
+    def count(value: Input) -> int:
+        return sum(map(count, value)) if isinstance(value, tuple) else isinstance(value, TensorInput)
+
+    return [
+        name for name, value in (*(trial.constructor or ()), *trial.arguments) for _ in range(count(value))
+    ]
+
+
 def _arguments(function: Any, inputs: Inputs, prefix: str, by_position: bool = False) -> list[str]:
     """By position as far as that goes. With `by_position`, defaults fill the gaps: `apply` takes no names."""
     given, texts = dict(inputs), []

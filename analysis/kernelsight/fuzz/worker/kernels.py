@@ -1,5 +1,6 @@
 """Calls a launcher on drawn inputs until an oracle objects, and shrinks that input."""
 
+import gc
 import hashlib
 import itertools
 import logging
@@ -17,7 +18,7 @@ from typing import Any, NamedTuple
 import torch
 
 from kernelsight.fuzz.kernels.drawing import Case, draw, simpler
-from kernelsight.fuzz.worker.kernel_calls import call_source, function_of, member_of
+from kernelsight.fuzz.worker.kernel_calls import call_source, function_of, member_of, tensor_names
 from kernelsight.fuzz.worker.loading import load_module
 from kernelsight.fuzz.worker.packing import unpacked
 from kernelsight.sanitizer.comparing import tested
@@ -60,6 +61,7 @@ def search(job: dict[str, Any], send: Callable[[object], None]) -> None:
     except (Exception, SystemExit) as error:
         send({"error": f"importing it raises {_described(error)}"})
         return
+    gc.freeze()  # The libraries' objects all stay, and would slow every collection.
     try:
         found.run()
     except UnfitReference as error:
@@ -133,9 +135,7 @@ class _Search:
             if not repeats:
                 tried.add(text)
                 seconds = job["timeout"] if left is None else min(job["timeout"], max(left, _LEAST_SECONDS))
-                if fault := self._examine(
-                    case.trial, job["timeout"] + _WARMING_SECONDS if is_first else seconds
-                ):
+                if fault := self._examine(case, job["timeout"] + _WARMING_SECONDS if is_first else seconds):
                     self.send({"finding": self._shrunk(case, fault, seed)})
                     return
             if is_first and deadline:  # It pays for the lazy imports of torch and Triton.
@@ -161,8 +161,8 @@ class _Search:
             return Inconclusive("the call launches no kernel")
         return outcome
 
-    def _examine(self, trial: Trial, seconds: float) -> _Fault | None:
-        fault, outcome = None, None
+    def _examine(self, case: Case, seconds: float) -> _Fault | None:
+        trial, fault, outcome = case.trial, None, None
         for watcher in self._watchers(trial):
             if (outcome := self._outcome(trial, watcher, seconds)) is not None:
                 if isinstance(outcome, Observed):
@@ -170,7 +170,7 @@ class _Search:
                 break
         if isinstance(outcome, UnfitReference):
             raise outcome
-        if fault and (refusal := self._refusal(fault, seconds)):
+        if fault and (refusal := self._refusal(case, fault, seconds)):
             fault, outcome = None, refusal
         key = hashlib.sha256(repr(trial).encode()).hexdigest()[:16]
         result = {"ran": key} if fault or outcome is None else {"skipped": key, "why": _reason(outcome)}
@@ -178,8 +178,11 @@ class _Search:
         self.send(result | lines | {"replaced": list(REPLACED)})
         return fault
 
-    def _refusal(self, fault: _Fault, seconds: float) -> BaseException | None:
-        """An input that the reference refuses is not one that the launcher has to handle."""
+    def _refusal(self, case: Case, fault: _Fault, seconds: float) -> BaseException | None:
+        """Why the input may not be one that the launcher has to handle."""
+        names, number = tensor_names(case.trial), fault.observed.input_number
+        if number is not None and number < len(names) and names[number] in case.guessed:
+            return Inconclusive(f"the shape of `{names[number]}` is not stated, and the guess was too small")
         if not self.job["against"] or fault.watcher.startswith("AgainstReference("):
             return None
         *_, comparison = self._watchers(fault.trial)
@@ -199,7 +202,7 @@ class _Search:
             outcome = self._outcome(candidate.trial, fault.watcher, left)
             if isinstance(outcome, Observed):
                 smaller = _Fault(candidate.trial, fault.watcher, outcome)
-                if smaller.kind == fault.kind and not self._refusal(smaller, left):
+                if smaller.kind == fault.kind and not self._refusal(candidate, smaller, left):
                     fault, candidates = smaller, simpler(self.families, candidate)
                     self.send({"so far": self._finding(fault, seed)})
         return self._finding(fault, seed)
