@@ -27,7 +27,7 @@ from kernelsight.sanitizer.gradients import FiniteDifferences
 from kernelsight.sanitizer.oracles import Oracles, unreached_lines, writes_inputs
 from kernelsight.sanitizer.reference import AgainstReference, ReferenceRefuses, UnfitReference
 from kernelsight.sanitizer.running import built, causes_of, is_refusal, outcome_of
-from kernelsight.sanitizer.watching import REACHED, REPLACED, Inconclusive, Observed
+from kernelsight.sanitizer.watching import REACHED, REPLACED, Inconclusive, Observed, Watcher
 from kernelsight.witness import Trial
 
 _SHRINKING_SECONDS = 15
@@ -149,14 +149,16 @@ class _Search:
         elif trial.backward:
             yield "FiniteDifferences()"
 
-    def _outcome(self, trial: Trial, source: str, seconds: float) -> BaseException | None:
-        watcher = eval(source, self.scope)
-        call = eval(call_source(self.module, trial, "subject."), self.scope)
+    def _watched(self, watcher: Watcher, call: str, backward: bool, seconds: float) -> BaseException | None:
         try:
             with _time_limit(seconds):
-                outcome: BaseException | None = outcome_of(watcher, [call], trial.backward)
+                return outcome_of(watcher, [eval(call, self.scope)], backward)
         except _Late:
             return Inconclusive("the interpreter ran out of time")
+
+    def _outcome(self, trial: Trial, source: str, seconds: float) -> BaseException | None:
+        watcher = eval(source, self.scope)
+        outcome = self._watched(watcher, call_source(self.module, trial, "subject."), trial.backward, seconds)
         if outcome is None and isinstance(watcher, Oracles) and not watcher.launches:
             return Inconclusive("the call launches no kernel")
         return outcome
@@ -181,13 +183,26 @@ class _Search:
     def _refusal(self, case: Case, fault: _Fault, seconds: float) -> BaseException | None:
         """Why the input may not be one that the launcher has to handle."""
         names, number = tensor_names(case.trial), fault.observed.input_number
-        if number is not None and number < len(names) and names[number] in case.guessed:
-            return Inconclusive(f"the shape of `{names[number]}` is not stated, and the guess was too small")
+        guessed = (
+            number is not None and number < len(names) and names[number] in case.guessed and names[number]
+        )
+        if guessed and not self._suits_reference(case.trial, seconds):
+            return Inconclusive(
+                f"the shape of `{guessed}` is not stated, and a kernel leaves the guessed one"
+            )
         if not self.job["against"] or fault.watcher.startswith("AgainstReference("):
             return None
         *_, comparison = self._watchers(fault.trial)
         outcome = self._outcome(fault.trial, comparison, seconds)
         return outcome if isinstance(outcome, ReferenceRefuses) else None
+
+    def _suits_reference(self, trial: Trial, seconds: float) -> bool:
+        """Whether it takes the call and stays within the tensors, which bears out their shapes."""
+        if not (against := self.job["against"]):
+            return False
+        own, other = f"subject.{self.job['target']['name']}", f"reference.{against['name']}"
+        call = call_source(self.module, trial, "subject.").replace(own, other, 1)
+        return self._watched(Oracles(only="stray access"), call, trial.backward, seconds) is None
 
     def _shrunk(self, case: Case, fault: _Fault, seed: int) -> dict[str, object]:
         deadline, tried = time.monotonic() + _SHRINKING_SECONDS, {repr(case.trial)}
