@@ -152,6 +152,8 @@ class Execution:
         self.tests: list[Test] = []
         self.lengths: dict[Dim, tuple[Site, Facts, tuple[Assumption, ...]]] = {}
         """The lengths of blocks that are not numbers, each with its first use and the path to that."""
+        self.asserted: list[Truth] = []
+        """What its `static_assert`s ask of the host."""
         self.narrow: list[Narrow] = []
         self.reductions: list[Reduction] = []
         self.steps: list[Step] = []

@@ -13,7 +13,7 @@ from math import prod
 from typing import TYPE_CHECKING
 
 from kernelsight.interpreter.core.choices import force
-from kernelsight.interpreter.core.conditions import Condition, assume, decide
+from kernelsight.interpreter.core.conditions import Condition, Truth, assume, decide
 from kernelsight.interpreter.core.notes import Notes
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.kernels.block import Buffer
@@ -22,12 +22,15 @@ from kernelsight.kernels.indexing.layouts import walked_axes, walked_layout
 from kernelsight.kernels.indexing.roles import Role, Use, roles_in
 from kernelsight.kernels.lanes import sizes_in
 from kernelsight.kernels.launch import LAUNCHES
-from kernelsight.sizes import Dim, Facts, Kind, Rest, Symbol, as_symbol, is_dim, symbols_of
+from kernelsight.sizes import Apply, Dim, Facts, Kind, Rest, Size, Symbol, as_symbol, is_dim, symbols_of
+from kernelsight.sizes.polynomial import from_terms, terms_of
+from kernelsight.sizes.shapes import ElementsSymbol
 from kernelsight.tensors.conventions import is_sequence_name
 from kernelsight.tensors.layout import StrideSymbol, dense_strides
-from kernelsight.trials.evaluation import Sample, size_at
+from kernelsight.tensors.tensor import Tensor
+from kernelsight.trials.evaluation import Sample, compared_sizes, size_at
 from kernelsight.trials.inputs import Change, Uses, sizes_of, tensor_in, trial_of
-from kernelsight.trials.meanings import holds_boundaries, holds_indices
+from kernelsight.trials.meanings import holds_boundaries, holds_indices, primal_of
 from kernelsight.trials.sampler import Sampler
 from kernelsight.trials.shapes import Shapes, regrouped
 from kernelsight.witness import Contents, Trial, Witness
@@ -67,7 +70,7 @@ class Completion:
         self.facts, sample = self._with_later(final, used)
         self.shapes = self._start(sample)
         self._fit_walked_lengths()
-        stated = Sampler(self.facts, ()).symbols
+        stated = _tied(Sampler(self.facts, ()).conditions)
         sizes = [size for value in self.entry.arguments.values() for size in sizes_of(value, self.facts)]
         used = {symbol for each in (*used, *stated) for symbol in symbols_of(self.facts.dim(each.size))}
         free = {symbol for size in sizes for symbol in symbols_of(self.facts.dim(size))} - used
@@ -140,6 +143,11 @@ class Completion:
             for name, each in given.items()
             if each and not self.shapes.is_open(each)
         ]
+        for name, tensor in given.items():
+            primal = given.get(primal_of(name))
+            if tensor and primal and self.shapes.is_open(tensor) and not self.shapes.is_open(primal):
+                self.guessed.add(name)
+                self.shapes.imitate(tensor, self.shapes.of(primal_of(name), primal))
         # The first walk settles a shape, so those that were followed come first.
         followed = {access.buffer for survey in self.surveys for access in survey.accesses if access.offset}
         for survey, buffer in sorted(buffers, key=lambda each: each[1] not in followed):
@@ -148,12 +156,18 @@ class Completion:
                 self.uses.pointers.add(name)
                 self.uses.sizes.discard(name)
             tensor = buffer.tensor or tensor_in(passed)
+            whole, viewed = given.get(name or ""), None
+            if tensor and whole and self.shapes.is_open(whole) and not self.shapes.is_open(tensor):
+                # The kernel gets a view, whose shape says how many elements the argument has.
+                if self.shapes.free.isdisjoint(self._symbols_in(tensor)):
+                    viewed = list(self.shapes.of("", tensor))
+                tensor = whole
             if (tensor and self.shapes.is_open(tensor)) or (name and not tensor):
                 self.guesses += 1
                 self.guessed.add(name or "")
                 if name in self._boundaries:
                     continue
-                walked = self._walk(survey, buffer, roles.get(buffer))
+                walked = viewed or self._walk(survey, buffer, roles.get(buffer), settled)
                 if not (tensor and tensor.stride_symbols):
                     walked = regrouped(walked, settled)
                 self.shapes.fit(name or "", tensor, walked)
@@ -174,6 +188,11 @@ class Completion:
                 self.guessed.add(name)
                 self.shapes.imitate(tensor, model[:1] if holds_indices(name, "") else model)
         return trial_of(self.entry, self.facts, self.shapes.sample, self.draft.changes, self.uses)
+
+    def _symbols_in(self, tensor: Tensor) -> set[Symbol]:
+        return {
+            symbol for size in sizes_of(tensor, self.facts) for symbol in symbols_of(self.facts.dim(size))
+        }
 
     def _settle_indexed(self, roles: Mapping[Buffer, Role]) -> None:
         """The one open axis of a tensor that indices lead into may have any length: they follow it."""
@@ -211,20 +230,27 @@ class Completion:
             return shape[stride.axis]
         return prod(shape) // max(self.shapes.at(role.stride), 1) or None
 
-    def _walk(self, survey: Survey, buffer: Buffer, role: Role | None) -> list[int]:
+    def _walk(
+        self, survey: Survey, buffer: Buffer, role: Role | None, models: Sequence[Sequence[int]]
+    ) -> list[int]:
         """The lengths of the axes of a dense tensor that has room for a kernel's accesses."""
         layout = walked_layout(survey, [each for each in survey.accesses if each.buffer is buffer])
         if layout is None:
             return [self._rows, INDEXED_ROWS]
         by_axis: dict[int, int] = {}
         spans: dict[int, int] = {}
+        tiled: set[int] = set()
         for axis in layout.axes:
             length = self.shapes.at(axis.length or 1) if _is_known(axis.length) else self._rows
             if stride := next((s for s in symbols_of(axis.stride) if isinstance(s, StrideSymbol)), None):
                 rows = size_at(axis.stride, self.shapes.sample | {stride: 1}) or 1
+                tiled.update([stride.axis] * (not axis.is_stated and isinstance(axis.length, int)))
                 by_axis[stride.axis] = max(length * rows, by_axis.get(stride.axis, 1))
             elif (step := self.shapes.at(axis.stride)) > 0:
                 spans[step] = max(length, spans.get(step, 1))
+        # Where only a tile's length was seen, the axis is likelier that of a tensor of the same rank.
+        if model := next((each for each in models if len(each) == len(by_axis) > 1), None):
+            by_axis |= {axis: model[axis] for axis in tiled if -len(model) <= axis < len(model)}
         steps = sorted({1, *spans}) if spans else []
         inner = [-(-outer // step) for step, outer in pairwise(steps)]
         reach = max((step * length for step, length in spans.items()), default=1)
@@ -234,8 +260,13 @@ class Completion:
             return [
                 BOUNDARIES if layout.axes[:1] and not _is_known(layout.axes[0].length) else prod(lengths) + 1
             ]
-        offsets = (each.offset for each in survey.accesses if each.buffer is buffer)
+        offsets = [each.offset or 0 for each in survey.accesses if each.buffer is buffer]
         farthest = max((each for each in offsets if isinstance(each, int)), default=0)
+        if spans and not by_axis and not role:
+            # A walk that starts some way in, at a section of the tensor, ends as much later.
+            start = max(self.shapes.at(_start_of(each)) for each in offsets)
+            last = sum(step * (length - 1) for step, length in spans.items())
+            farthest = max(farthest, start + last) if start > 0 and len(set(offsets)) == 1 else farthest
         return lengths if lengths and prod(lengths) > farthest else [farthest + 1]
 
     def _contents(self, survey: Survey, name: str, role: Role) -> Contents:
@@ -251,6 +282,27 @@ class Completion:
 def _boundaries(count: int, total: int) -> Contents:
     inner = (-(-at * int(total) // (int(count) - 1)) for at in range(1, count - 1))
     return Contents("listed", values=(0, *inner, total)[:count])
+
+
+def _start_of(offset: Dim) -> Dim:
+    """Its terms that the host alone decides."""
+    terms = {
+        term: factor
+        for term, factor in terms_of(offset).items()
+        if all(_is_chosen(symbol) for atom in term for symbol in atom.symbols)
+    }
+    return from_terms(terms)
+
+
+def _tied(conditions: Sequence[Truth]) -> set[Symbol]:
+    """The symbols of these. A count of elements that only has to make whole rows is left to the walks."""
+    sizes = [size for each in conditions for size in compared_sizes(each)]
+    tied = set[Symbol]()
+    for size in sizes:
+        atom = size.atom if isinstance(size, Size) else None
+        count = as_symbol(atom.arguments[0]) if isinstance(atom, Apply) and atom.function == "mod" else None
+        tied |= symbols_of(size) - ({count} if isinstance(count, ElementsSymbol) else set())
+    return tied
 
 
 def _is_chosen(symbol: Symbol) -> bool:

@@ -33,6 +33,9 @@ class Traced(int):
     def __rfloordiv__(self, other: int) -> int:
         return Traced(other // int(self), f"({other} // {self.formula})")
 
+    def __sub__(self, other: int) -> int:
+        return self + -other
+
     def __neg__(self) -> int:
         return Traced(-int(self), f"(-{self.formula})")
 

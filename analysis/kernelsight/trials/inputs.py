@@ -21,6 +21,7 @@ from kernelsight.trials.shapes import Shapes
 from kernelsight.witness import Contents, Input, Inputs, TensorInput, Trial, Written
 
 _FLOATS = ("float32", "float16", "bfloat16", "float64", "float8_e4m3fn", "int8", "uint8", "int32", "int64")
+MOST_ITEMS = 8
 _INTEGERS = ("int64", "int32")
 
 
@@ -159,6 +160,9 @@ class _Call:
         if value.used_as_size and (is_true is not False or name in self.uses.sizes):
             return self.uses.shapes.at(value.size)
         fields = {key: part for key, part in value.parts.items() if type(key) is str and key.isidentifier()}
+        items = {key[0]: part for key, part in value.parts.items() if type(key) is tuple and len(key) == 1}
+        if items and not fields and all(type(key) is int and 0 <= key < MOST_ITEMS for key in items):
+            return tuple(self._item(items.get(at)) for at in range(max(items) + 1))
         if fields:
             listed = (f"{key}={self._field(key, part)!r}" for key, part in fields.items())
             return Written(f"__import__('types').SimpleNamespace({', '.join(listed)})")
@@ -172,6 +176,9 @@ class _Call:
         is_tested = any(ast.unparse(each) in (f"{name} is None", f"{name} is not None") for each in tests)
         is_optional = is_tested or "None" in annotation or "Optional" in annotation
         return is_optional and decide(Condition(("is", value, None)), self.facts) is not False
+
+    def _item(self, value: Val) -> int:
+        return int(self.uses.shapes.at(value.size)) if isinstance(value, Opaque) and value.used_as_size else 1
 
     def _field(self, name: str, value: Val) -> object:
         if not isinstance(value, Opaque):

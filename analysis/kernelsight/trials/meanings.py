@@ -30,6 +30,12 @@ def holds_indices(name: str, annotation: str) -> bool:
     return is_integer or holds_boundaries(name) or bool(_INDICES.search(name))
 
 
+def primal_of(name: str) -> str:
+    """The parameter that a gradient such as `dk` or `grad_x` belongs to. Empty for another name."""
+    found = re.fullmatch(r"(?:grad_|d_?)(\w+)", name)
+    return found[1] if found else ""
+
+
 def is_flag_name(name: str) -> bool:
     return name.startswith(("is_", "use_", "has_", "return_", "output_final_", "store_", "save_"))
 

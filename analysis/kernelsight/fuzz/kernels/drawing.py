@@ -61,8 +61,12 @@ def draw(families: Sequence[Family], seed: int) -> Case:
     if turn % 3 == 2:
         extreme = _EXTREMES[turn // 3 % len(_EXTREMES)]
         values = [(name, extreme) for name in _some(floats, random)]
+    is_long = turn % 5 == 4
+    if is_long and turn % 2 == 0:
+        # Sums drift soonest in a half type, over terms of one sign.
+        dtypes, values = dtypes[1:] or dtypes, [(name, "large") for name in floats[:1]]
     choices = choices._replace(
-        sizes=_sizes(family, random, is_long=turn % 5 == 4),
+        sizes=_sizes(family, random, turn // 10 if is_long else None),
         dtype=random.choice(dtypes) if dtypes else None,
         layouts=tuple(layouts),
         values=tuple(values),
@@ -109,10 +113,12 @@ def _some(names: Sequence[str], random: Random) -> list[str]:
     )
 
 
-def _sizes(family: Family, random: Random, is_long: bool) -> Sizes:
-    """A walk from valid sizes, by steps that keep them valid."""
+def _sizes(family: Family, random: Random, long: int | None) -> Sizes:
+    """A walk from valid sizes, by steps that keep them valid. `long` counts round the free sizes."""
     sizes = random.choice(family.samples)
     places = random.sample(family.free, len(family.free))
+    if is_long := long is not None and bool(places):
+        places.sort(key=lambda at: at != family.free[-1 - (long or 0) % len(family.free)])
     for at in places:
         sizes = _stepped(family, sizes, at, random.sample(_SMALL, len(_SMALL)), None)
     budget = max(MOST_WORK if is_long else QUICK_WORK, _work(family, sizes))

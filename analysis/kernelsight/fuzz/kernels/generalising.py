@@ -47,11 +47,24 @@ def _is_free(symbol: Symbol) -> bool:
     return is_chosen and not is_setting and not isinstance(symbol, StrideSymbol | RankSymbol)
 
 
+def _admits(family: Family, condition: Formula, sizes: Sizes) -> bool:
+    return replace(family, constraints=(condition,)).admits(sizes)
+
+
+def _near(sizes: Sizes, condition: Formula) -> Iterator[Sizes]:
+    """These sizes, and then with another value for one that the condition mentions."""
+    yield sizes
+    for new in (*sorted(set(sizes) - {1}), 16, 32, 64, 128, 256, 1):
+        for at in dict.fromkeys(map(int, _PLACE.findall(condition))):
+            yield (*sizes[:at], new, *sizes[at + 1 :])
+
+
 class _Generaliser(Completion):
     def __init__(self, draft: Draft, reading: Reading) -> None:
         self.reading = reading
         super().__init__(draft, reading.launches, reading.facts)
         self.call = self.trial()
+        self.is_step = self._is_step()
 
     def _start(self, sample: Sample) -> Shapes:
         self.start = {symbol: n for symbol, n in sample.items() if _is_free(symbol) and n > 0}
@@ -73,7 +86,7 @@ class _Generaliser(Completion):
             (first,),
             work=self._work(),
             is_differentiable=self.reading.is_differentiable,
-            takes_views=not self._is_step(),
+            takes_views=not self.is_step,
         )
         used = set(_PLACE.findall(repr((family.arguments, family.constructor))))
         # A size that no argument shows is not the caller's to choose.
@@ -82,8 +95,10 @@ class _Generaliser(Completion):
             for each in dict.fromkeys(self._constraints(family))
             if (places := set(_PLACE.findall(each))) and places <= used
         )
-        kept = tuple(each for each in conditions if replace(family, constraints=(each,)).admits(first))
-        family = replace(family, constraints=kept)
+        for condition in sorted(conditions, key=lambda each: not _admits(family, each, first)):
+            stricter = replace(family, constraints=(*family.constraints, condition))
+            if met := next(filter(stricter.admits, _near(first, condition)), None):
+                family, first = stricter, met
         samples: list[Sizes] = [
             (*[each.get(s, n) for s, n in self.start.items()], *first[len(self.start) :]) for each in others
         ]
@@ -159,6 +174,8 @@ class _Generaliser(Completion):
         tensor, dtypes = tensor_in(self.entry.arguments.get(name)), (value.dtype,)
         if value.dtype in _FLOATS:
             dtypes = admitted(tensor.dtype, _FLOATS, self.facts) if tensor else _FLOATS
+            # Some of what a step gets are its callers' buffers, which stay in float32. Nothing says which.
+            dtypes = dtypes[:1] if self.is_step and self.guessed - {""} else dtypes
         is_written = any(
             each.parameter_behind(buffer) == name
             for each in self.surveys

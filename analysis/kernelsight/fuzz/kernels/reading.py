@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -16,9 +17,11 @@ from kernelsight.checking.size_comments import declared_for
 from kernelsight.checking.specs import SpecReader
 from kernelsight.fuzz.kernels.docstrings import documented_tensors
 from kernelsight.interpreter.core.frame import Frame
+from kernelsight.interpreter.core.operations import call
 from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.core.run import Undecidable
-from kernelsight.interpreter.core.values import Val
+from kernelsight.interpreter.core.signals import Fault, Raised, Undecided
+from kernelsight.interpreter.core.values import Arguments, Val
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.kernels.launch import LAUNCHES, Launch
 from kernelsight.sizes import Facts
@@ -50,6 +53,8 @@ class Target(NamedTuple):
     """Of a function, a class or a method, in that module."""
     inputs: Mapping[str, ast.expr]
     """The user's descriptions of arguments."""
+    reference: Function | None = None
+    """It is called with the same arguments, so that what it needs of them counts too."""
 
 
 class _Reader(Explorer):
@@ -91,9 +96,9 @@ class _Reader(Explorer):
             self.backward(frame, first)
 
         name = name or function.name
-        call = partial(self.call, frame, function, subject, given, name)
+        action = partial(self.call, frame, function, subject, given, name)
         with run.discarding():
-            self.enter(frame, name, kind, function.node, subject, call, go_on)
+            self.enter(frame, name, kind, function.node, subject, action, go_on)
         entries = self.analysis.entries[first:]
         if calls := entries[0].notes[ENTRY_CALLS]:
             launches = [each for entry in entries for each in entry.notes[LAUNCHES] if each.execution]
@@ -101,6 +106,26 @@ class _Reader(Explorer):
             self.reading = Reading(
                 frame, calls[0], launches, entries[0].facts, undecided, entries[0].complete, has_backward
             )
+
+    def call(
+        self,
+        frame: Frame,
+        function: Function,
+        subject: Subject,
+        given: dict[str, Val],
+        name: str,
+        arguments: dict[str, Val],
+    ) -> Val:
+        result = super().call(frame, function, subject, given, name, arguments)
+        if reference := self._target.reference:
+            passed = frame.run.notes[ENTRY_CALLS][0].arguments
+            names = reference.signature.positional
+            by_name = {key: value for key, value in passed.items() if key in names}
+            others = [value for key, value in passed.items() if key not in names]
+            by_place = dict(zip((key for key in names if key not in passed), others, strict=False))
+            with suppress(Fault, Raised, Undecided):
+                call(frame, reference, Arguments([], by_name | by_place))
+        return result
 
     def options(self, frame: Frame, function: Function) -> dict[str, Val]:
         declared = declared_for(self.program.index, function.module, function.node)
@@ -141,9 +166,9 @@ def readings(target: Target) -> Iterator[Reading]:
 
     if (general := read({})) is None:
         return
-    call = general.call._replace(is_private=False)
-    trials = option_trials(call, general.undecided, general.launches, True) if general.launches else []
-    settings = [trials[0].base if trials else plain_defaults(call)]
+    entry = general.call._replace(is_private=False)
+    trials = option_trials(entry, general.undecided, general.launches, True) if general.launches else []
+    settings = [trials[0].base if trials else plain_defaults(entry)]
     for trial in [*trials, *[part for each in trials for part in each.apart()]]:
         if (options := trial.base | trial.changes) not in settings:
             settings.append(options)

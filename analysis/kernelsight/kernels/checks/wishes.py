@@ -20,7 +20,8 @@ LEAST_DOT_LENGTH = 16
 
 
 def wishes_of(survey: Survey) -> list[Condition]:
-    wishes = [Condition(("zero", size)) for size in _zeros(survey) if isinstance(size, Size)]
+    wishes = [each for each in map(survey.truth, survey.execution.asserted) if isinstance(each, Condition)]
+    wishes += [Condition(("zero", size)) for size in _zeros(survey) if isinstance(size, Size)]
     shapes = (side.shape or () for each in survey.execution.products for side in (each.left, each.right))
     lengths = {survey.size(length): None for shape in shapes for length in shape[-2:]}
     wishes += [Condition(("nonnegative", n - LEAST_DOT_LENGTH)) for n in lengths if isinstance(n, Size)]

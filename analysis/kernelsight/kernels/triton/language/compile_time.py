@@ -75,6 +75,8 @@ def static_assert(frame: Frame, cond: Val, msg: Val = "") -> None:
     truth = truth_of(frame, cond)
     if decide(truth, frame.facts) is False:
         raise Raised
+    if isinstance(frame.context, Execution):
+        frame.context.asserted.append(truth)
     frame.assume(truth)
 
 
