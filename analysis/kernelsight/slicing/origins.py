@@ -182,6 +182,9 @@ class Origins:
         top = module.file.tree.body[last]
         if isinstance(top, Import):
             return origins[-1]
+        # Kernels need the real Triton, and a placeholder for it may pull in all of the project's probes.
+        if len(binders) > len(origins) == 1 and _is_triton(origins[0]) and _imports_triton(top):
+            return origins[0]
         if modules := [origin for origin in origins if isinstance(origin, Module)]:
             return modules[0]
         # A guard around the import of project code has nothing to guard once that code is copied.
@@ -245,6 +248,15 @@ def is_main_guard(statement: ast.stmt) -> bool:
 
 def _is_framework(name: str) -> bool:
     return any(f"{name}.".startswith(f"{framework}.") for framework in _FRAMEWORKS)
+
+
+def _is_triton(origin: Origin) -> bool:
+    return isinstance(origin, External) and origin.module.partition(".")[0] == "triton"
+
+
+def _imports_triton(top: ast.stmt) -> bool:
+    imports = (statement for statement in scope_statements([top]) if isinstance(statement, ast.Import))
+    return any(alias.name == "triton" for statement in imports for alias in statement.names)
 
 
 def _opened(module: Module, target: Definition) -> Module:
