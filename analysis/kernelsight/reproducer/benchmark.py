@@ -2,9 +2,11 @@
 
 import re
 import textwrap
+from collections.abc import Mapping
 
 from kernelsight.checking import Analyser
 from kernelsight.cost import CostReport, cost_reports
+from kernelsight.reproducer.bounds import bound_lines
 from kernelsight.reproducer.script import Main
 from kernelsight.results import UsageError
 from kernelsight.source.module import Module
@@ -24,31 +26,33 @@ print(f"measured: {milliseconds:.4g} ms on {where}")"""
 def add_timing(analyser: Analyser, module: Module, name: str, main: Main, is_kernel: bool) -> None:
     if not main.calls:
         raise UsageError(f"{name} makes no call that could be timed")
-    report = _report(analyser, module, name, main, is_kernel)
+    report = _report(analyser, module, name, main, is_kernel, main.numbers)
     bound = report.roofline if report else None
     if report and bound:
-        sizes = ", ".join(f"{size}={value}" for size, value in main.numbers.items())
-        line = f"roofline: {bound.seconds * 1e3:.4g} ms on {bound.gpu.title}, {bound.bound}-bound"
-        line += f", for {sizes}" * bool(sizes)
+        general = _report(analyser, module, name, main, is_kernel, {}) or report
+        lines = bound_lines(main, report, general, bound)
     else:
-        line = "roofline: unknown"
+        lines = ['print("roofline: unknown")']
         main.unresolved.append("the cost at these sizes is not known, so there is no roofline bound")
     timed = textwrap.indent(main.calls[-1], "    ")
-    main.body += ["", "@torch.no_grad()", "def timed():", timed, "", _TIMING, f"print({line!r})"]
+    main.body += ["", "@torch.no_grad()", "def timed():", timed, "", _TIMING, *lines]
 
 
-def _report(analyser: Analyser, module: Module, name: str, main: Main, is_kernel: bool) -> CostReport | None:
-    """Only a report on the script's own sizes will do."""
+def _report(
+    analyser: Analyser, module: Module, name: str, main: Main, is_kernel: bool, numbers: Mapping[str, int]
+) -> CostReport | None:
+    """Only a report on the script's own sizes will do. Those that are not in `numbers` stay names."""
 
     def in_numbers(text: str) -> str:
-        return re.sub(r"\b\w+\b(?!=)", lambda word: str(main.numbers.get(word[0], word[0])), text)
+        return re.sub(r"\b\w+\b(?!=)", lambda word: str(numbers.get(word[0], word[0])), text)
 
-    call, inputs, sizes = None, [], main.numbers
+    call, inputs, sizes = None, [], numbers
     if not is_kernel:
         tensors = filter(None, map(_TENSOR.match, main.body))
         passed = {variable: keyword for keyword, variable in re.findall(r"(\w+)=(\w+)", main.calls[-1])}
         inputs = [f"{passed[t[1]]}: {t[3].lower()}[{in_numbers(t[2])}]" for t in tensors if t[1] in passed]
-        if built := next((text for text in main.calls[:-1] if text.startswith("model")), None):
+        built = next((text for text in main.calls[:-1] if text.startswith("model")), None)
+        if built and numbers == main.numbers:
             call, sizes = in_numbers(" ".join(built.partition(" = ")[2].split())), {}
     try:
         reports = cost_reports(analyser, module, name, call, inputs, sizes)
@@ -56,7 +60,7 @@ def _report(analyser: Analyser, module: Module, name: str, main: Main, is_kernel
         return None
     for report in reports:
         followed = report.launch and any(f":{report.launch.span.line}." in line for line in main.header)
-        agrees = all(main.numbers.get(size, value) == value for size, value in report.figures.sizes.items())
+        agrees = all(numbers.get(size, value) == value for size, value in report.figures.sizes.items())
         if agrees and (followed or not is_kernel):
             return report
     return None

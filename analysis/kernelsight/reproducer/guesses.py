@@ -2,10 +2,14 @@
 
 import re
 
+from kernelsight.kernels.indexing.roles import Use
 from kernelsight.reproducer.kernels.parameter_uses import Role
 from kernelsight.reproducer.scenario import is_few
 
-_BOUNDARIES = re.compile(r"^cu_|cu_?seq|offs|indptr", re.IGNORECASE)
+STEP = 16
+"""Between the boundaries of packed sequences."""
+LENGTH = 4
+_BOUNDARIES = re.compile(r"^cu_|cu_?seq|offs|indptr|start_loc|cumsum|^cum_", re.IGNORECASE)
 _LENGTHS = re.compile(r"len(gth)?s?(_|$)|counts?(_|$)|sizes", re.IGNORECASE)
 _INTEGERS = re.compile(r"ind(ex|ices)|(^|_)(idx|ids?|labels?|targets?|positions?)(_|$)", re.IGNORECASE)
 _WHOLE = re.compile(r"^(n|num)_|^[A-Z]{1,3}$|seed|size|dim|stride|index|offset|len|rank|BLOCK", re.IGNORECASE)
@@ -18,13 +22,17 @@ def holds_integers(name: str, use: Role) -> bool:
     return Role.INDICES in use or bool(_INTEGERS.search(name)) or name.startswith("cu_")
 
 
-def integer_contents(name: str, shape: str, options: str, total: str | None = None) -> str:
-    """An expression for an integer tensor whose contents are valid as what its name says they are."""
-    if _BOUNDARIES.search(name):
-        steps = f"(16 * torch.ones({shape}).cumsum(-1) - 16)"
+def use_by_name(name: str) -> Use:
+    return Use.OFFSETS if _BOUNDARIES.search(name) else Use.LENGTHS if _LENGTHS.search(name) else Use.INDICES
+
+
+def integer_contents(use: Use, shape: str, options: str, total: str | None = None) -> str:
+    """An expression for a tensor whose contents are valid for that use."""
+    if use is Use.OFFSETS:
+        steps = f"({STEP} * torch.ones({shape}).cumsum(-1) - {STEP})"
         return f"{steps}{f'.clamp(max={total})' if total else ''}.to({options})"
-    if _LENGTHS.search(name):
-        return f"torch.full({shape}, 4, {options})"
+    if use is Use.LENGTHS:
+        return f"torch.full({shape}, {LENGTH}, {options})"
     return f"torch.zeros({shape}, {options})"
 
 

@@ -5,12 +5,14 @@ from collections import Counter
 
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val, is_constant
+from kernelsight.kernels.indexing.roles import Use
 from kernelsight.reproducer import guesses
 from kernelsight.reproducer.evidence import Array, library_name
 from kernelsight.reproducer.kernels.parameter_uses import Role
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.reproducer.script import Main
 from kernelsight.sizes import Apply, Atom, Dim, Kind, Size, Symbol
+from kernelsight.tensors.layout import StrideSymbol
 
 _OPERATORS = {"floordiv": "//", "mod": "%", "pow": "**"}
 _FEWEST_GUESSED_ELEMENTS = 1 << 20
@@ -26,6 +28,8 @@ class Inputs:
         self._names: dict[Symbol, str] = {}
         self._capacity: str | None = None
         self.least_capacity = 0
+        self.contents: dict[str, Use] = {}
+        """What a kernel needs its tensors to hold, where their names do not say."""
         self.total: Dim | None = None
 
     def size(self, size: Dim, wanted: str = "size") -> str:
@@ -52,7 +56,8 @@ class Inputs:
         if symbol not in self._names:
             name = symbol.name if symbol.name and len(symbol.name) < 30 else wanted
             value = self.scenario.value_of(symbol)
-            self._names[symbol] = self.main.add_size(name, value, guess=symbol.kind is Kind.UNKNOWN)
+            is_guess = symbol.kind is Kind.UNKNOWN or isinstance(symbol, StrideSymbol)
+            self._names[symbol] = self.main.add_size(name, value, is_guess)
         return self._names[symbol]
 
     def _atom(self, atom: Atom, wanted: str, alone: bool) -> str:
@@ -104,7 +109,7 @@ class Inputs:
             last = sum(((size - 1) * stride for size, stride in zip(shape, strides, strict=True)), 0)
             extent = self.sizes((last + 1,), name)
         total = self.size(self.total) if self.total is not None and "int" in dtype else None
-        text = tensor_contents(name, use, dtype, extent, total)
+        text = tensor_contents(name, use, dtype, extent, total, self.contents.get(name))
         if shape is not None and strides is not None:
             text = f"({text})" if dtype == "bool" else text
             text += f".as_strided({self.sizes(shape, name)}, {self.sizes(strides, name)})"
@@ -120,15 +125,19 @@ class Inputs:
         return self._capacity
 
 
-def tensor_contents(name: str, use: Role, dtype: str, shape: str, total: str | None = None) -> str:
+def tensor_contents(
+    name: str, use: Role, dtype: str, shape: str, total: str | None = None, held: Use | None = None
+) -> str:
     """An expression for a tensor whose contents are valid for its type, its name and its use."""
     options = f"dtype={'BFLOAT16' if dtype == 'bfloat16' else f'torch.{dtype}'}, device=DEVICE"
+    if held and dtype != "bool":
+        return guesses.integer_contents(held, shape, options, total)
     if dtype == "bool":
         return f"torch.rand({shape}, device=DEVICE) < 0.75"
     if dtype in ("int8", "uint8") and Role.INDICES not in use:
         return f"torch.randint(0, 8, {shape}, {options})"
     if "int" in dtype:
-        return guesses.integer_contents(name, shape, options, total)
+        return guesses.integer_contents(guesses.use_by_name(name), shape, options, total)
     if dtype.startswith(("float8", "float4")):
         return f"torch.randn({shape}, device=DEVICE).to(torch.{dtype})"
     return f"torch.randn({shape}, {options})"

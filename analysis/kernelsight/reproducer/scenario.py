@@ -3,7 +3,7 @@
 import math
 import random
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 
 from kernelsight.interpreter.core.choices import Choice, narrow
 from kernelsight.interpreter.core.conditions import Condition, Truth, assume, decide, negate
@@ -32,7 +32,7 @@ _POWERS = (32, 64, 16, 128)
 _FEW = re.compile(
     r"^(B|b|bs|bsz|H[A-Z]?|H_\w+|G|n_?h|n_\w+_head)$|(?i:batch(?!_?dim)|heads|n_?head$|groups|experts|top_?k|layers)"
 )
-_REPEATS = re.compile(r"(^|_)log_?2|(^|_)(n|num)_?(bits|levels|stages)|iter|steps|tmax", re.IGNORECASE)
+_REPEATS = re.compile(r"(^|_)log_?2|(^|_)(n|num)_?(bits|levels|stages)|iter|steps|tmax|(k|kv|n|num)_?splits?$|split_?k$", re.IGNORECASE)
 _PROGRAM_COUNTS = (6, 5, 3, 7)
 # A host branch that asks for a size beyond this only chooses the faster kernel.
 _HUGE = 1 << 13
@@ -61,6 +61,7 @@ class Scenario:
         self._small: dict[Symbol, int] = {}
         self.is_relaxed = False
         self._chosen = chosen or {}
+        self._required: list[tuple[str, Dim, bool]] = []
 
     def make_power_of_two(self, size: Dim) -> None:
         """Marks the symbols of a block's length, except those that the code itself rounds up."""
@@ -96,6 +97,32 @@ class Scenario:
         solution: dict[Atom, Dim] = {symbol: facts.dim(size)}
         equal = {atom: substitute(value, solution) for atom, value in facts.equal.items()}
         self.facts = Facts(equal | solution, facts.known, facts.nonnegative)
+
+    def require(self, other: Facts, about: Set[Symbol]) -> bool:
+        """Takes on what those facts say of these symbols alone. True if the sizes must be solved again."""
+        stated = [
+            Condition(key, holds)
+            for key, holds in other.known.items()
+            if isinstance(key, tuple) and isinstance(holds, bool)
+        ]
+        tests = [test for each in stated for test in self._tests_meeting(each)]
+        tests = [test for test in tests if symbols_of(test[1]) <= about]
+        self._required += tests
+        return bool(self._broken([(kind, self.facts.dim(size), holds) for kind, size, holds in tests]))
+
+    def _tests_meeting(self, truth: Truth) -> list[tuple[str, Dim, bool]]:
+        """Tests of sizes that make it true. Of alternatives, one that holds already, or else the first."""
+        if isinstance(truth, bool):
+            return []
+        match truth.key:
+            case ("zero" | "nonnegative" as kind, size):
+                return [(kind, size, truth.holds)]
+            case ("all", *parts) if truth.holds:
+                return [test for part in parts for test in self._tests_meeting(part)]
+            case ("all", *parts):
+                ways = [self._tests_meeting(negate(part)) for part in parts]
+                return min(ways, key=lambda way: len(self._broken(way)))
+        return []
 
     def flatten(self, shape: Shape) -> tuple[Dim, ...]:
         """The shape with one dimension for each stretch of unknown rank."""
@@ -147,6 +174,7 @@ class Scenario:
             if isinstance(key, tuple) and key[0] in ("zero", "nonnegative") and isinstance(holds, bool):
                 demands.append((key[0], key[1], holds))
         demands += [("nonnegative", size, True) for size in facts.nonnegative]
+        demands += self._required
         demands += [("nonnegative", size - 1, True) for size in positive]
         demands = [(kind, self._in_free_symbols(size), holds) for kind, size, holds in demands]
         demands = [demand for demand in demands if isinstance(demand[1], Size)]
@@ -164,6 +192,8 @@ class Scenario:
             size = generator.choice(broken)
             symbol = generator.choice(sorted(symbols_of(size), key=lambda symbol: symbol.serial))
             options = self._options(symbol, size, self._divisors(demands))
+            if self._required and generator.random() < 0.9:  # A block of 1 would meet most bounds too.
+                options = [self._nearest(symbol, options, demands)]
             old, self.values[symbol] = self.values[symbol], generator.choice(options)
             after = self._broken(demands)
             if len(after) < len(broken) or generator.random() < 0.02:
@@ -171,6 +201,15 @@ class Scenario:
             else:
                 self.values[symbol] = old
         return not broken
+
+    def _nearest(self, symbol: Symbol, options: list[int], demands: list[tuple[str, Dim, bool]]) -> int:
+        """Of the values that break the fewest demands, the one that changes the symbol least."""
+        old, ranks = self.values[symbol], {}
+        for value in options:
+            self.values[symbol] = value
+            ranks[value] = len(self._broken(demands)), abs(math.log((value or 1) / max(old, 1)))
+        self.values[symbol] = old
+        return min(options, key=ranks.__getitem__)
 
     def _in_free_symbols(self, size: Dim) -> Dim:
         return rewrite(size, lambda atom: self.facts.equal.get(atom) if isinstance(atom, Symbol) else None)

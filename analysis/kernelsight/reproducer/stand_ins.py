@@ -7,7 +7,9 @@ import textwrap
 from dataclasses import replace
 from pathlib import Path
 
-from kernelsight.slicing.origins import Defined, Origin, Origins
+from kernelsight.reproducer.probes import stand_in_for
+from kernelsight.slicing.origins import Defined, External, Origin, Origins
+from kernelsight.slicing.pieces import is_kernel
 from kernelsight.slicing.slices import Slice
 from kernelsight.source.file import Definition
 from kernelsight.source.index import Index
@@ -35,6 +37,9 @@ class LightOrigins(Origins):
         self._keep_decorators = keep_decorators
         self._stars_left: int | None = None
         self.replaced: dict[str, None] = {}
+        self._exact = Origins(index, module, target)
+        self._is_for_kernel = is_kernel(self._exact, self._exact.home, target)
+        self._probes: dict[object, Defined | None] = {}
 
     def of_name(self, module: Module, name: str) -> Origin:
         is_target = module is self.home and name == self._target.name
@@ -44,7 +49,17 @@ class LightOrigins(Origins):
             if isinstance(origin, Defined):
                 self.replaced[name] = None
                 return origin
-        return super().of_name(module, name)
+        found = super().of_name(module, name)
+        if not self._is_for_kernel or is_target or isinstance(found, External | Module):
+            return found
+        if isinstance(found, Defined) and found.module.name == "stand_ins":
+            return found
+        key = found if isinstance(found, Defined) else name
+        if key not in self._probes:
+            self._probes[key] = stand_in_for(self._exact, name, found)
+        if probe := self._probes[key]:
+            self.replaced[name] = None
+        return probe or found
 
     def _member(self, module: Module, member: str, name: str) -> Origin:
         """A star import can hide a submodule, but ruling that out may mean reading a whole package."""

@@ -76,6 +76,7 @@ class Collector:
         configs: Mapping[Definition, str],
         keep_decorators: bool = False,
         keep_configs: bool = False,
+        most: int = MAX_PIECES,
     ) -> None:
         self.origins = origins
         self.pieces: dict[tuple[Module, int], Piece] = {}
@@ -85,6 +86,7 @@ class Collector:
         self.submodule_imports: set[str] = set()
         self.unresolved: dict[tuple[Module, int, str], None] = {}
         self._bare = bare
+        self._most = most
         self._keep_decorators = keep_decorators
         self._keep_configs = keep_configs
         self._configs = configs
@@ -115,8 +117,8 @@ class Collector:
                 break
 
     def _want(self, module: Module, position: int, name: str, user: Piece | None, deferred: bool) -> None:
-        if (module, position) not in self.pieces and len(self.pieces) >= MAX_PIECES:
-            why = f"the slice was cut short at {MAX_PIECES} statements"
+        if (module, position) not in self.pieces and len(self.pieces) >= self._most:
+            why = f"the slice was cut short at {self._most} statements"
             self.unresolved[self.origins.home, 1, why] = None
             return
         piece = self.pieces.setdefault((module, position), Piece(module, position))

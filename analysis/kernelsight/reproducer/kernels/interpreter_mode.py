@@ -33,6 +33,10 @@ _SCALAR_MASKS = """\
     interpreter.InterpreterBuilder.create_splat = lambda _, block, scalar: interpreter.TensorHandle(
         interpreter.np.full(block.shape, scalar.data), scalar.dtype.scalar)"""
 
+_DEPENDENT_LAUNCH = """\
+    # Launches never overlap here, so there is nothing to wait for.
+    tl.extra.cuda.gdc_wait = tl.extra.cuda.gdc_launch_dependents = lambda: None"""
+
 _ALIAS = re.compile(r"^(?:    )?\w+ = (tl(?:\.math)?\.[a-z_]\w*)$", re.MULTILINE)
 _SAME_IN_TL = ("exp", "exp2", "log", "log2", "sin", "cos", "sqrt", "rsqrt", "erf", "floor", "ceil", "abs")
 _TO_EVEN = "x: tl.where((x % 2 == 0.5) | (x % 2 == -1.5), x - 0.5, tl.floor(x + 0.5))"
@@ -47,6 +51,8 @@ LIBDEVICE = {
     "round": "x: tl.where(x < 0, tl.ceil(x - 0.5), tl.floor(x + 0.5))",
     "trunc": "x: tl.where(x < 0, tl.ceil(x), tl.floor(x))",
     "isnan": "x: x != x",
+    "isinf": 'x: tl.abs(x) == float("inf")',
+    "finitef": 'x: tl.abs(x) < float("inf")',
 }
 
 
@@ -59,6 +65,7 @@ def adaptations(origins: Origins, found: Slice) -> str:
     parts = [
         _libdevice_stand_ins(code),
         _aliases(code),
+        _DEPENDENT_LAUNCH * bool(re.search(r"\bgdc_(wait|launch_dependents)\b", code)),
         _FLOAT_ARGUMENTS
         * any(Role.CONVERTED in use and not use & addressing for u in uses for use in u.given()),
         # Host code needs the real `range`.

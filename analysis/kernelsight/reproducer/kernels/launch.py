@@ -10,6 +10,7 @@ from kernelsight.reproducer import guesses
 from kernelsight.reproducer.definitions import annotation_of, parameters_of
 from kernelsight.reproducer.evidence import Array, LaunchCase, array_of
 from kernelsight.reproducer.inputs import Inputs
+from kernelsight.reproducer.kernels.buffers import Buffers
 from kernelsight.reproducer.kernels.parameter_uses import Role, parameter_uses
 from kernelsight.reproducer.kernels.reach import Reach, measure
 from kernelsight.reproducer.scenario import Scenario
@@ -18,6 +19,7 @@ from kernelsight.sizes import Dim, Facts, Kind, Size, Symbol, as_symbol, product
 from kernelsight.slicing.origins import Origins
 from kernelsight.slicing.slices import place
 from kernelsight.tensors.dtypes import DType
+from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.tensors.tensor import Tensor
 
 _MOST_LAUNCHES = 8
@@ -72,17 +74,25 @@ class _Launcher:
         shapes = self._trusted_shapes(grid or ())
         self.scenario.count_programs(map(self.scenario.facts.dim, grid or ()))
         positive = [*(grid or ()), *(size for shape in shapes.values() for size in shape)]
-        if not self.scenario.solve(positive, stay_small=True):
+        is_solved = self.scenario.solve(positive, stay_small=True)
+        self._guess_scalars()
+        reach = self._reach_past_asserts(grid or (1,))
+        if self.uses.asserted and self.scenario.require(reach.asserted, reach.given):
+            is_solved = self.scenario.solve(positive, stay_small=True)
+            reach = self._reach(grid or (1,))
+        if not is_solved:
             main.unresolved.append("no sizes were found that meet every condition of the launch")
         if self.scenario.is_relaxed:
             main.header.append("The project comes to this launch only with larger sizes than those below.")
-        self._guess_scalars()
         totals = (as_dim(value) for name, value in self.values.items() if guesses.names_total(name))
         self.inputs.total = next(totals, None)
-        reach = self._reach(grid or (1,))
         self._supply_omitted(reach)
-        self._fit_buffers(shapes, reach)
-        self.shapes = shapes
+        self.inputs.contents = reach.contents
+        buffers = Buffers(self.scenario, self.arrays, shapes, reach)
+        buffers.fit(
+            {name: value for name in self.uses.parameters if isinstance(value := self.values.get(name), Size)}
+        )
+        self.inputs.least_capacity, self.shapes = buffers.least, shapes
         computed = _set_by_heuristics(self.origins, self.kernel) | self.left_to_tuner
         arguments = {
             parameter.arg: text
@@ -90,6 +100,9 @@ class _Launcher:
             if parameter.arg not in computed
             if (text := self._argument(parameter, default, shapes.get(parameter.arg))) is not None
         }
+        for stride, (tensor, axis) in buffers.own_strides.items():
+            if stride in arguments and arguments.get(tensor, "").isidentifier():
+                arguments[stride] = f"{arguments[tensor]}.stride({axis})"
         for option in ("num_warps", "num_stages"):
             if type(value := self.values.get(option)) is int and option not in computed:
                 arguments.setdefault(option, str(value))
@@ -154,9 +167,22 @@ class _Launcher:
             compared = self.uses.compared_with.get(name)
             text = guesses.scalar(name, use, annotation) if compared is None else repr(compared)
             if text.isdigit():
-                self.values[name] = Symbol(name, Kind.UNKNOWN, default=int(text)).size
+                symbol = Symbol(name, Kind.UNKNOWN, default=int(text))
+                self.values[name] = symbol.size
+                if Role.BLOCK in use:
+                    self.scenario.make_power_of_two(symbol.size)
             else:
                 self.guessed[name] = text
+
+    def _reach_past_asserts(self, grid: tuple[Dim, ...]) -> Reach:
+        """A guessed flag is turned over if that gets the kernel past its `static_assert`s."""
+        reach = self._reach(grid)
+        for name, text in self.guessed.items():
+            if reach.is_refused and name in self.uses.asserted and text in ("True", "False"):
+                self.guessed[name] = repr(text == "False")
+                if (reach := self._reach(grid)).is_refused:
+                    self.guessed[name] = text
+        return reach
 
     def _reach(self, grid: tuple[Dim, ...]) -> Reach:
         kernel, program, facts = self.case.kernel, self.case.program, self.scenario.facts
@@ -176,7 +202,8 @@ class _Launcher:
                 value = Opaque() if text.startswith("tl.") else ast.literal_eval(text)
             elif isinstance(value, Size):
                 value = facts.dim(value)
-                if not use & (Role.NUMBER | Role.COMPUTED):  # It only chooses among branches.
+                only_branches = not use & (Role.NUMBER | Role.COMPUTED) and name not in self.uses.asserted
+                if only_branches:
                     value = self.scenario.number(value)
             elif isinstance(value, Opaque) and default is not None:
                 value = kernel.function.default(name)
@@ -190,22 +217,6 @@ class _Launcher:
             if value is None and is_needed and self._is_pointer(name):
                 self.values[name] = Opaque()
                 self.main.guesses += 1
-
-    def _fit_buffers(self, shapes: dict[str, tuple[Dim, ...]], reach: Reach) -> None:
-        """The launch's own shape stays even if it is too small, unless a guess of ours may be to blame."""
-        number = self.scenario.number
-        self.inputs.least_capacity = reach.least
-        for name, extent in reach.extents.items():
-            if (number(extent) or 0) < 1:
-                continue
-            if name in shapes:
-                sizes = _symbols(self.scenario.facts, [extent, *shapes[name]])
-                is_short = (number(product(shapes[name])) or 0) < (number(extent) or 0)
-                if not (is_short and any(symbol.kind is Kind.UNKNOWN for symbol in sizes)):
-                    continue
-            shapes[name] = (extent,)
-            if array := self.arrays.get(name):
-                self.arrays[name] = Array((extent,), array.dtype, None)
 
     def _grid_text(self, grid: tuple[Dim, ...]) -> str:
         tuned = ((as_dim(self.values.get(name)), name) for name in sorted(self.left_to_tuner))
@@ -239,6 +250,7 @@ class _Launcher:
         in_shapes = _symbols(facts, (size for shape in shapes.values() for size in shape))
         addressing = (value for name, value in numbers.items() if self._is_number(name))
         unrelated = _symbols(facts, [*addressing, *grid]) - in_shapes - self.scenario.powers
+        unrelated = {symbol for symbol in unrelated if not isinstance(symbol, StrideSymbol)}
         is_guessing = any(
             self._is_number(parameter.arg) and Role.BLOCK not in self.uses.of[parameter.arg]
             for parameter, default in parameters_of(self.kernel)

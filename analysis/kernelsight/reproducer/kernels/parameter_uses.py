@@ -36,6 +36,7 @@ class Role(Flag):
 class Uses:
     of: defaultdict[str, Role] = field(default_factory=lambda: defaultdict(lambda: Role.NONE))
     compared_with: dict[str, str] = field(default_factory=dict)
+    asserted: set[str] = field(default_factory=set)
     all_masked: bool = True
     converts_counter: bool = False
     has_scalar_mask: bool = False
@@ -145,6 +146,8 @@ class _Reader:
         elif name in ("range", "static_range", "cdiv"):
             for bound in call.args:
                 self._mark_number(bound, Role.NUMBER)
+        elif name == "static_assert" and call.args:
+            self.uses.asserted |= {n.id for n in self._sources(call.args[0]) if isinstance(n, ast.Name)}
         elif name in _SHAPE_ARGUMENTS:
             for shape in [*call.args[_SHAPE_ARGUMENTS[name]], *filter(None, [keywords.get("shape")])]:
                 self._mark_number(shape, Role.NUMBER | Role.BLOCK)
@@ -177,6 +180,8 @@ class _Reader:
         given = [*zip(names, call.args, strict=False), *((k.arg or "", k.value) for k in call.keywords)]
         for name, argument in given:
             use = inner.of[name]
+            if name in inner.asserted and isinstance(argument, ast.Name):
+                self.uses.asserted.add(argument.id)
             if Role.POINTER in use:
                 self._mark_pointer(argument, use)
             elif Role.NUMBER in use:

@@ -1,6 +1,7 @@
 """Writes the `main()` that builds and calls a layer, from the best of several drafts."""
 
 import ast
+import re
 
 from kernelsight.reproducer.definitions import annotation_of, parameters_of
 from kernelsight.reproducer.evidence import CallCase
@@ -15,6 +16,14 @@ from kernelsight.reproducer.layers.search import best_draft
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.reproducer.script import Main
 from kernelsight.sizes import Size
+
+_EMPTY = re.compile(r"\b(empty|empty_like|new_empty|Tensor|FloatTensor)\(")
+_MARK_EMPTY = 'torch.set_deterministic_debug_mode("warn")  # It makes torch.empty hold NaN.'
+_SEED_EMPTY = """\
+torch.set_deterministic_debug_mode("default")
+for {weight} in {model}.state_dict().values():  # Seed what the layer leaves for its owner to initialise.
+    if torch.is_tensor({weight}) and {weight}.is_floating_point() and {weight}.isnan().any():
+        {weight}.copy_(0.02 * torch.randn({weight}.shape))"""
 
 
 def write_layer(
@@ -44,7 +53,10 @@ def write_layer(
     inputs = Inputs(main, draft.scenario, has_triton=bool(layer.found.kernels))
     arguments = _arguments(inputs, layer.constructor, draft.arguments(CONSTRUCTOR))
     shown = model = main.new_name("model")
+    leaves_empty = bool(_EMPTY.search(layer.found.code))
+    main.body += [_MARK_EMPTY] * leaves_empty
     main.add_call(f"{model} = {name}", arguments)
+    main.body += [_SEED_EMPTY.format(model=model, weight=main.new_name("unset"))] * leaves_empty
     main.body.append(f"{model}.to(DEVICE)")
     if method:
         arguments = _arguments(inputs, method, draft.arguments(CALL))
