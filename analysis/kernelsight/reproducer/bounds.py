@@ -17,7 +17,8 @@ _TOLERANCE = 1.01
 
 def bound_lines(main: Main, report: CostReport, general: CostReport, bound: Roofline) -> list[str]:
     """`report` is on the script's numbers, and `general` on its names."""
-    demand, figures, gpu = report.figures.demand, general.formulas or general.figures, bound.gpu
+    demand, gpu = report.figures.demand, bound.gpu
+    figures = general.formulas if general.launch and general.formulas else general.figures
     assert demand
     total = figures.total
     units = [

@@ -32,7 +32,10 @@ _POWERS = (32, 64, 16, 128)
 _FEW = re.compile(
     r"^(B|b|bs|bsz|H[A-Z]?|H_\w+|G|n_?h|n_\w+_head)$|(?i:batch(?!_?dim)|heads|n_?head$|groups|experts|top_?k|layers)"
 )
-_REPEATS = re.compile(r"(^|_)log_?2|(^|_)(n|num)_?(bits|levels|stages)|iter|steps|tmax|(k|kv|n|num)_?splits?$|split_?k$", re.IGNORECASE)
+_REPEATS = re.compile(
+    r"(^|_)log_?2|(^|_)(n|num)_?(bits|levels|stages)|iter|steps|tmax|(k|kv|n|num)_?splits?$|split_?k$",
+    re.IGNORECASE,
+)
 _PROGRAM_COUNTS = (6, 5, 3, 7)
 # A host branch that asks for a size beyond this only chooses the faster kernel.
 _HUGE = 1 << 13
@@ -109,6 +112,10 @@ class Scenario:
         tests = [test for test in tests if symbols_of(test[1]) <= about]
         self._required += tests
         return bool(self._broken([(kind, self.facts.dim(size), holds) for kind, size, holds in tests]))
+
+    def pin(self, symbol: Symbol) -> None:
+        """Solving must leave it as it is now."""
+        self._required.append(("zero", symbol.size - self.value_of(symbol), True))
 
     def _tests_meeting(self, truth: Truth) -> list[tuple[str, Dim, bool]]:
         """Tests of sizes that make it true. Of alternatives, one that holds already, or else the first."""

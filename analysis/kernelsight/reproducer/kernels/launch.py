@@ -24,6 +24,7 @@ from kernelsight.tensors.tensor import Tensor
 
 _MOST_LAUNCHES = 8
 _GUESSED_ITEMS = 64
+_MOST_NUMBERS = 4
 # Past this many elements in a tensor, Triton's interpreter takes minutes.
 _MOST_ELEMENTS = 1 << 22
 
@@ -77,8 +78,12 @@ class _Launcher:
         is_solved = self.scenario.solve(positive, stay_small=True)
         self._guess_scalars()
         reach = self._reach_past_asserts(grid or (1,))
-        if self.uses.asserted and self.scenario.require(reach.asserted, reach.given):
-            is_solved = self.scenario.solve(positive, stay_small=True)
+        if self.uses.asserted:
+            if self.scenario.require(reach.asserted, reach.given):
+                is_solved = self.scenario.solve(positive, stay_small=True)
+            if not self._pass_asserts_in_numbers(grid or (1,)):
+                main.unresolved.append("no arguments were found that meet the kernel's static asserts")
+            is_solved = is_solved and self.scenario.solve(positive, stay_small=True)
             reach = self._reach(grid or (1,))
         if not is_solved:
             main.unresolved.append("no sizes were found that meet every condition of the launch")
@@ -184,7 +189,24 @@ class _Launcher:
                     self.guessed[name] = text
         return reach
 
-    def _reach(self, grid: tuple[Dim, ...]) -> Reach:
+    def _pass_asserts_in_numbers(self, grid: tuple[Dim, ...]) -> bool:
+        """Some asserts, such as a choice among values, say nothing in symbols. Their numbers are tried."""
+        scenario = self.scenario
+        if not self._reach(grid, in_numbers=True).is_refused:
+            return True
+        sizes = (self.values.get(name) for name in sorted(self.uses.asserted))
+        symbols = (as_symbol(scenario.facts.dim(size)) for size in sizes if isinstance(size, Size))
+        for symbol in (symbol for symbol in symbols if symbol and not scenario.is_fixed(symbol)):
+            old = scenario.value_of(symbol)
+            for number in sorted(self.uses.asserted_numbers, key=lambda n: abs(n - old))[:_MOST_NUMBERS]:
+                scenario.values[symbol] = number
+                if not self._reach(grid, in_numbers=True).is_refused:
+                    scenario.pin(symbol)
+                    return True
+            scenario.values[symbol] = old
+        return False
+
+    def _reach(self, grid: tuple[Dim, ...], in_numbers: bool = False) -> Reach:
         kernel, program, facts = self.case.kernel, self.case.program, self.scenario.facts
         if kernel is None or program is None:
             return Reach()
@@ -202,8 +224,8 @@ class _Launcher:
                 value = Opaque() if text.startswith("tl.") else ast.literal_eval(text)
             elif isinstance(value, Size):
                 value = facts.dim(value)
-                only_branches = not use & (Role.NUMBER | Role.COMPUTED) and name not in self.uses.asserted
-                if only_branches:
+                only_branches = not use & (Role.NUMBER | Role.COMPUTED)
+                if in_numbers if name in self.uses.asserted else only_branches:
                     value = self.scenario.number(value)
             elif isinstance(value, Opaque) and default is not None:
                 value = kernel.function.default(name)

@@ -37,6 +37,7 @@ class Uses:
     of: defaultdict[str, Role] = field(default_factory=lambda: defaultdict(lambda: Role.NONE))
     compared_with: dict[str, str] = field(default_factory=dict)
     asserted: set[str] = field(default_factory=set)
+    asserted_numbers: set[int] = field(default_factory=set)
     all_masked: bool = True
     converts_counter: bool = False
     has_scalar_mask: bool = False
@@ -147,7 +148,11 @@ class _Reader:
             for bound in call.args:
                 self._mark_number(bound, Role.NUMBER)
         elif name == "static_assert" and call.args:
-            self.uses.asserted |= {n.id for n in self._sources(call.args[0]) if isinstance(n, ast.Name)}
+            for part in self._sources(call.args[0]):
+                if isinstance(part, ast.Name):
+                    self.uses.asserted.add(part.id)
+                elif isinstance(part, ast.Constant) and type(part.value) is int and part.value > 0:
+                    self.uses.asserted_numbers.add(part.value)
         elif name in _SHAPE_ARGUMENTS:
             for shape in [*call.args[_SHAPE_ARGUMENTS[name]], *filter(None, [keywords.get("shape")])]:
                 self._mark_number(shape, Role.NUMBER | Role.BLOCK)
