@@ -150,12 +150,12 @@ def launch(rows, columns, x=None, y=None, scale=None):
     scale_rows[(rows, triton.cdiv(columns, 16))](x, y, scale, rows, columns, BLOCK=16)
 """
 GRID_CHECK = """
-    assert (x.numel(), y.numel()) == (rows * columns, 2 * rows * columns - 1) and columns % 16
-    assert_close(y[::2], x * scale)
+    assert (x.shape, y.shape) == ((rows, columns), (rows, 2 * columns)) and columns % 16
+    assert_close(y[:, ::2], x * scale)
 """
 
 
-def test_buffers_that_the_launch_leaves_open_end_where_the_kernel_stops(write, run):
+def test_buffers_that_the_launch_leaves_open_get_the_axes_that_are_walked(write, run):
     root = write({"a.py": IMPORTS + GRID_KERNEL + GRID_LAUNCH})
     assert run(reproduce(root, "a.py::scale_rows"), GRID_CHECK).failure is None
 
