@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 
 from kernelsight.reproducer.carrying import carried
-from kernelsight.reproducer.replay import _CallWriter, _opening, _WitnessOrigins, _written_names
+from kernelsight.reproducer.replay import WitnessOrigins, _CallWriter, _opening, _written_names
 from kernelsight.reproducer.stand_ins import with_optional_imports
 from kernelsight.results import Reproducer, ReproducerOptions, UsageError
 from kernelsight.slicing.origins import Defined, External
@@ -26,7 +26,7 @@ def comparison_script(
     first, (other, other_name) = trials[0], against
     module = index.module_at(first.path)
     target, _ = find_target(module, first.entry.rpartition(".")[0] or first.entry)
-    origins = _WitnessOrigins(index, module, target, options.keep_decorators)
+    origins = WitnessOrigins(index, module, target, options.keep_decorators)
     owner, member = find_target(other, other_name)
     entry = Defined(origins.home, target.name)
     reference = Defined(origins.home if other is module else other, owner.name)

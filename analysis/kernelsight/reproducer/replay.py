@@ -36,7 +36,7 @@ _FAILING_PLACES = ("it fails here", "it is used here")
 _TORCH = External("torch", None, "torch")
 
 
-class _WitnessOrigins(LightOrigins):
+class WitnessOrigins(LightOrigins):
     def stays_behind(self, module: Module, decorator: ast.expr) -> bool:
         """The finding is in the function as written, not in what a registry may swap in for it."""
         callee = decorator.func if isinstance(decorator, ast.Call) else decorator
@@ -54,7 +54,7 @@ def replay_script(
     first = witness.trials[0]
     module = index.module_at(first.path)
     target, _ = find_target(module, first.entry.rpartition(".")[0] or first.entry)
-    origins = _WitnessOrigins(index, module, target, options.keep_decorators)
+    origins = WitnessOrigins(index, module, target, options.keep_decorators)
     needs_built = first.constructor is not None
     sanitizer = carried(["stand_in_gpu", "replay", _WATCHERS[witness.symptom.kind], *["built"] * needs_built])
     entry = Defined(origins.home, target.name)

@@ -11,7 +11,7 @@ from kernelsight.fuzz.campaigns.plan import Plan, own_folders
 from kernelsight.fuzz.kernels.families import Family
 from kernelsight.fuzz.kernels.planning import families_of
 from kernelsight.reproducer.carrying import carried
-from kernelsight.reproducer.replay import _WitnessOrigins
+from kernelsight.reproducer.replay import WitnessOrigins
 from kernelsight.results import Span, UsageError
 from kernelsight.slicing.origins import Defined, External
 from kernelsight.slicing.slices import find_target, slice_of
@@ -93,7 +93,7 @@ def _importing(index: Index, module: Module, name: str) -> Plan:
 
 def _sliced(index: Index, roles: Mapping[str, Plan]) -> Code | None:
     home = index.module_at(roles["subject"].span.path)
-    origins = _WitnessOrigins(index, home, find_target(home, roles["subject"].name)[0], False)
+    origins = WitnessOrigins(index, home, find_target(home, roles["subject"].name)[0], False)
     symbols = {}
     for role, plan in roles.items():
         module, name = index.module_at(plan.span.path), plan.name.partition(".")[0]

@@ -6,6 +6,7 @@ import itertools
 import logging
 import os
 import signal
+import statistics
 import time
 import traceback
 import warnings
@@ -28,10 +29,9 @@ from kernelsight.sanitizer.oracles import Oracles, unreached_lines, writes_input
 from kernelsight.sanitizer.reference import AgainstReference, ReferenceRefuses, UnfitReference
 from kernelsight.sanitizer.running import built, causes_of, is_refusal, outcome_of
 from kernelsight.sanitizer.watching import REACHED, REPLACED, Inconclusive, Observed, Watcher
-from kernelsight.witness import Trial
+from kernelsight.witness import TensorInput, Trial
 
 _SHRINKING_SECONDS = 15
-_LEAST_SECONDS = 3
 _WARMING_SECONDS = 30
 _REPEATS = 500
 """After so many inputs in a row that were tried before, there are no others."""
@@ -84,6 +84,22 @@ def _reason(error: BaseException) -> str:
     return f"the call fails with {_described(error)}"
 
 
+def _doubts(case: Case, fault: Observed) -> list[str]:
+    """The parameters whose guessed shapes may be all that is wrong."""
+    if fault.kind == "compile error":
+        return list(case.guessed)
+    if fault.kind not in ("stray access", "unwritten"):
+        return []
+    names, number = tensor_names(case.trial), fault.input_number
+    left = [] if number is None else names[number : number + 1]
+    steering = [
+        name
+        for name, value in case.trial.arguments
+        if isinstance(value, TensorInput) and value.contents.kind in ("listed", "indices")
+    ]
+    return [name for name in (*left, *steering) if name in case.guessed]
+
+
 class _Late(BaseException):
     """No `Inconclusive`, which an oracle may take for the outcome of one of its runs."""
 
@@ -121,26 +137,32 @@ class _Search:
 
     def run(self) -> None:
         job, tried, repeats = self.job, set[str](), 0
-        deadline = None if job["seconds"] is None else time.monotonic() + job["seconds"]
+        durations: list[float] = []
         for seed in itertools.count(job["seed"], job["step"]):
-            left = None if deadline is None else deadline - time.monotonic()
-            is_first = seed == job["seed"]
+            # The first input pays for the lazy imports of torch and Triton, so it is off the clock.
+            left = None if job["seconds"] is None else job["seconds"] - sum(durations[1:])
             is_late = left is not None and left <= 0
             if is_late or repeats > _REPEATS or (job["stop"] is not None and seed >= job["stop"]):
                 return
             self.send({"trying": seed, "left": left})
-            case = draw(self.families, seed)
-            text = repr(case.trial)
-            repeats = repeats + 1 if text in tried else 0
+            start, case = time.monotonic(), draw(self.families, seed)
+            repeats = repeats + 1 if repr(case.trial) in tried else 0
             if not repeats:
-                tried.add(text)
-                seconds = job["timeout"] if left is None else min(job["timeout"], max(left, _LEAST_SECONDS))
-                if fault := self._examine(case, job["timeout"] + _WARMING_SECONDS if is_first else seconds):
+                tried.add(repr(case.trial))
+                if fault := self._examine(case, self._allowance(durations)):
                     self.send({"finding": self._shrunk(case, fault, seed)})
                     return
-            if is_first and deadline:  # It pays for the lazy imports of torch and Triton.
-                deadline = time.monotonic() + job["seconds"]
+                durations.append(time.monotonic() - start)
             self.send({"counts": {"seeds": 1}})
+
+    def _allowance(self, durations: list[float]) -> float:
+        """Against the clock, an input that is far slower than the rest must not crowd them out."""
+        timeout: float = self.job["timeout"]
+        if not durations:
+            return timeout + _WARMING_SECONDS
+        if self.job["seconds"] is None:
+            return timeout
+        return min(timeout, max(1, 4 * statistics.median(durations), sum(durations[1:]) / 4))
 
     def _watchers(self, trial: Trial) -> Iterator[str]:
         yield f"Oracles(overwrites={writes_inputs(function_of(self.module, trial))})"
@@ -182,14 +204,8 @@ class _Search:
 
     def _refusal(self, case: Case, fault: _Fault, seconds: float) -> BaseException | None:
         """Why the input may not be one that the launcher has to handle."""
-        names, number = tensor_names(case.trial), fault.observed.input_number
-        guessed = (
-            number is not None and number < len(names) and names[number] in case.guessed and names[number]
-        )
-        if guessed and not self._suits_reference(case.trial, seconds):
-            return Inconclusive(
-                f"the shape of `{guessed}` is not stated, and a kernel leaves the guessed one"
-            )
+        if (guesses := _doubts(case, fault.observed)) and not self._suits_reference(case.trial, seconds):
+            return Inconclusive(f"the shape of `{guesses[0]}` is not stated, and the guess may not fit")
         if not self.job["against"] or fault.watcher.startswith("AgainstReference("):
             return None
         *_, comparison = self._watchers(fault.trial)
