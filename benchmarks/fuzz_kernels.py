@@ -15,7 +15,7 @@ from kernelsight import Workspace
 from kernelsight.fuzzing import FuzzOptions, KernelReport, run_campaign
 
 PACKAGES = ["fla", "liger_kernel"]
-OTHER_HARDWARE = {"backends", "experimental"}
+OTHER_HARDWARE = "ascend"
 LEAST_INPUTS = 10
 RUNNING_SHARE, FOUND_SHARE = 0.7, 0.85
 OPERATORS = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add, ast.Div: ast.Mult}
@@ -112,7 +112,9 @@ def main() -> int:
         root = Path(scratch).resolve()
         for package in PACKAGES:
             shutil.copytree(source / package, root / package)
-        files = sorted(path for path in root.rglob("*.py") if not OTHER_HARDWARE & set(path.parts))
+        files = sorted(
+            path for path in root.rglob("*.py") if OTHER_HARDWARE not in str(path.relative_to(root))
+        )
         launchers = [launcher for path in files for launcher in launchers_in(path)]
         random.Random(args.seed).shuffle(launchers)
         for launcher in launchers[: args.count]:

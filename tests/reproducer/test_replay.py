@@ -198,7 +198,7 @@ def test_a_finding_of_the_checker_is_replayed_beside_names_like_the_sanitizers(w
 
 
 def test_inline_assembly_is_passed_over_only_where_values_do_not_matter(replayed):
-    assembly = 'tl.inline_asm_elementwise("ex2.approx.f32 $0, $1;", "=r,r", [v], tl.float32, True, 1)'
+    assembly = 'tl.inline_asm_elementwise("brev.b32 $0, $1;", "=r,r", [v], tl.float32, True, 1)'
     source = SOURCE.replace("tl.sigmoid(v)", assembly).replace("y + row,", "y + row + 1,")
     assert replayed(source, Symptom("stray access", "kernel"), {"x": SMALL}).status == 1
     assert replayed(source, Symptom("not finite", "kernel"), {"x": SMALL}).status == 2

@@ -50,6 +50,9 @@ for name, options in json.loads(sys.argv[1]).items():
 STORE, SUM = "tl.store(y + row, total)", "tl.sum(v, 0)"
 LARGE = {"contents": "large"}
 OVERWRITE = (STORE, f"{STORE}; tl.store(x + row * n, total)")
+PTX = "{ .reg .pred p; setp.gt.f32 p, $1, 0.; @p mul.f32 $0, $1, 2.0; @!p ex2.approx.ftz.f32 $0, $1; }"
+ASSEMBLY = f'z = tl.inline_asm_elementwise("{PTX}", "=r,r", [total], tl.float32, True, 1)'
+MEANT = ("MEANT", "tl.where(total > 0, 2 * total, tl.exp2(total))")
 # The edits, the input, and the kind and line of the finding.
 CASES = {
     "sound": ([], {}, None),
@@ -74,6 +77,21 @@ CASES = {
     "overwritten": ([OVERWRITE], {}, ["overwritten", 17]),
     "said to overwrite": ([OVERWRITE, ("launch(x)", "launch(x, inplace=True)")], {}, None),
     "returns its input": ([OVERWRITE, ("return y", "return x")], {}, None),
+    "assembly": (
+        [(STORE, f"{ASSEMBLY}; tl.store(y + row + 9 * (tl.abs(z - MEANT) > 1e-5), z)"), MEANT],
+        {},
+        None,
+    ),
+    "assembly, misread": (
+        [(STORE, f"{ASSEMBLY}; tl.store(y + row + 9 * (tl.abs(z - total) > 1e-5), z)")],
+        {},
+        ["stray access", 17],
+    ),
+    "counts its calls": (
+        [("return y", "launch.n = getattr(launch, 'n', 0) + 1; return y + launch.n")],
+        {},
+        None,
+    ),
     "refused": ([("arange(0, STEP)", "arange(0, STEP + 1)")], {}, ["compile error", 12]),
 }
 

@@ -11,7 +11,7 @@ from kernelsight.source.names import bound_names, imported_name
 # Each comes after those that it imports.
 _MODULES = (
     *("watching", "device", "memory", "inputs", "numerics", "language", "accesses", "hardware"),
-    *("launching", "running"),
+    *("assembly", "launching", "running"),
     *("addresses", "launches", "results", "lanes"),
     *("widening", "conflicts", "overwrites", "oracles"),
     *("comparing", "tolerances", "reference", "gradients"),

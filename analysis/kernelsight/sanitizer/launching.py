@@ -14,11 +14,11 @@ from triton._C.libtriton import ir
 from triton.runtime import interpreter
 
 from kernelsight.sanitizer.accesses import kernel_value, record_accesses
+from kernelsight.sanitizer.assembly import inline_assembly
 from kernelsight.sanitizer.device import REAL_CUDA
 from kernelsight.sanitizer.hardware import run_on_gpu
 from kernelsight.sanitizer.language import interpret_language
 from kernelsight.sanitizer.memory import is_huge
-from kernelsight.sanitizer.numerics import arbitrary_assembly
 from kernelsight.sanitizer.watching import REPLACED, Inconclusive, Launch, Patches, Watcher, tensors_in
 
 _MOST_PROGRAMS = 4096
@@ -99,8 +99,7 @@ def _run_programs(launch: Launch, watcher: Watcher, body: Callable[[], object]) 
         programs = [p for p in chosen if all(0 <= i < n for i, n in zip(p, grid, strict=True))]
     with Patches() as patches:
         interpret_language(patches, shortened=is_partial)
-        if not watcher.needs_values:
-            patches.set(triton.language, "inline_asm_elementwise", arbitrary_assembly)
+        patches.set(triton.language, "inline_asm_elementwise", partial(inline_assembly, watcher.needs_values))
         record_accesses(launch, watcher, patches)
         if is_watched:
             watcher.instrument(launch, patches)

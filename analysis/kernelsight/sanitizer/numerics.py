@@ -19,6 +19,8 @@ _IN_TORCH = {
     "nearbyint": "round",
     "llrint": "round",
     "divide": "div",
+    "rcp": "reciprocal",
+    "finitef": "isfinite",
     "isfinited": "isfinite",
 }
 ARITHMETIC = SimpleNamespace(is_wide=False)
@@ -57,18 +59,6 @@ def _reduce_bits(lane_by_lane: Callable[..., Any], reduction: Any, blocks: Any) 
         return lane_by_lane(reduction, blocks)
     bits = np.bitwise_xor.reduce(blocks[0].handle.data, reduction.axis, keepdims=reduction.keep_dims)
     return reduction.to_tensor(bits, blocks[0].dtype)
-
-
-def arbitrary_assembly(
-    asm: str, constraints: str, args: Any, dtype: Any, *_: object, **__: object
-) -> tl.tensor:
-    """Stands in for inline assembly that gives floats, where only addresses and launches are watched."""
-    if not (isinstance(dtype, tl.dtype) and dtype.is_floating() and args):
-        raise Inconclusive("the interpreter cannot run inline assembly")
-    REPLACED["inline assembly, by arbitrary numbers"] = None
-    like = reduce(lambda a, b: tl.broadcast(a, b)[0], args)
-    numbers = handle_of(torch.rand(like.handle.data.shape).numpy(), dtype)
-    return tl.tensor(numbers, tl.block_type(dtype, like.shape) if like.shape else dtype)
 
 
 def _in_float32(operation: Callable[..., Any], *args: Any) -> Any:

@@ -147,6 +147,9 @@ class Oracles(Watcher):
             other = self._attempt(change)
             if other is None or not _difference(first, other):
                 continue
+            again = self._attempt(Conditions(), is_quiet=True)
+            if again is None or _difference(first, again):  # It keeps state, or draws its own seeds.
+                return
             jittered = self._attempt(Conditions(jittered=True), is_quiet=True)
             if not (differs := _difference(first, other, jittered)):
                 continue
@@ -275,7 +278,7 @@ class Oracles(Watcher):
 def _poisoned_lanes(access: Access) -> np.ndarray:
     if not access.tensor.is_floating_point():
         return np.array(False)
-    return access.active & np.isnan(numbers_of(held_at(access)))
+    return np.asarray(access.active & np.isnan(numbers_of(held_at(access))))
 
 
 def _cause(first: Record, other: Record) -> tuple[str, str, Spot]:
