@@ -81,6 +81,7 @@ def test_an_argument_that_the_reference_changes_is_compared():
 
     assert verdict(lambda x: x.add_(x).tolist(), double, drawn(3))[0] == 0
     assert verdict(lambda x: None, double, drawn(3))[1].startswith("`x` after the call")
+    assert verdict(lambda x: 2 * x, lambda x: x.float().mul_(2), drawn(3))[0] == 0
 
 
 def test_arguments_go_by_name_and_then_by_position():

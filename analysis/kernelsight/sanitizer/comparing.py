@@ -1,8 +1,9 @@
 """Gets hold of a call, so that it can be made again with other tensors or with another callee."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,7 +11,18 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from kernelsight.sanitizer.memory import extent, is_huge
-from kernelsight.sanitizer.watching import Call, Inconclusive, Patches, Run, Watcher, tensors_in
+from kernelsight.sanitizer.watching import (
+    Access,
+    Call,
+    Inconclusive,
+    Launch,
+    Patches,
+    Run,
+    Spot,
+    Watcher,
+    first_lane,
+    tensors_in,
+)
 
 Tensors = dict[str, torch.Tensor]
 COMPARISON = SimpleNamespace(compare=None, construction=None)
@@ -113,10 +125,35 @@ def gradients_of(results: Mapping[int, torch.Tensor], inputs: Tensors) -> Tensor
     return {name: each.detach() for name, each in zip(leaves, found, strict=True) if each is not None}
 
 
+class Stores(list[tuple[Access, Spot]]):
+    def last_to(self, tensor: torch.Tensor, at: tuple[int, ...]) -> Spot | None:
+        """If no kernel wrote the element, the line that last wrote its tensor, or else anything."""
+        address, memory = tensor.detach()[at].data_ptr(), tensor.untyped_storage().data_ptr()
+        own = [pair for pair in self if pair[0].tensor.untyped_storage().data_ptr() == memory]
+        for access, spot in reversed(own):
+            if (lanes := access.active & (access.pointers.data == address)).any():
+                return replace(spot, lane=first_lane(lanes))
+        return replace((own or self)[-1][1], program=None) if self else None
+
+
 class Comparison(Watcher):
     """Examines calls of the form `tested(callee)(...)`, and their gradients if an argument requires one."""
 
     needs_values = True
+    stores: Stores | None = None
+
+    @contextmanager
+    def recording(self) -> Iterator[Stores]:
+        self.stores = Stores()
+        try:
+            yield self.stores
+        finally:
+            self.stores = None
+
+    def accessed(self, launch: Launch, access: Access) -> None:
+        if self.stores is not None and access.kind != "load":
+            self.stores.append((access, launch.spot()))
+
     needs_interpreter = False
 
     def examine(self, run: Run, calls: list[Call]) -> None:

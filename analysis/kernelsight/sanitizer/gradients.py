@@ -4,7 +4,14 @@ from dataclasses import dataclass
 
 import torch
 
-from kernelsight.sanitizer.comparing import Comparison, Invocation, copy_of, gradients_of, upstream_gradient
+from kernelsight.sanitizer.comparing import (
+    Comparison,
+    Invocation,
+    Stores,
+    copy_of,
+    gradients_of,
+    upstream_gradient,
+)
 from kernelsight.sanitizer.watching import Observed, first_lane
 
 _STEPS = (2.0**-6, 2.0**-7.5, 2.0**-9)
@@ -20,6 +27,7 @@ class _Slopes:
     name: str
     result: torch.Tensor
     gradient: torch.Tensor
+    stores: Stores
 
     def _moved(self, shift: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The result, and the shift as far as the input's type can hold it."""
@@ -87,6 +95,7 @@ class _Slopes:
                 f"the gradient of `{self.name}` at {list(at)} is {claimed:.6g}, but finite differences give "
                 f"{slope:.6g}, and allow an error of {allowed + 1e-4:.2g}",
                 "wrong gradient",
+                self.stores.last_to(self.gradient, at),
             )
 
 
@@ -104,10 +113,12 @@ class FiniteDifferences(Comparison):
             count = len(results)
             if results and results[number].requires_grad and results[number].itemsize >= 4:
                 result = results[number].detach().to(torch.float64, copy=True)
-                for name, gradient in gradients_of({number: results[number]}, copies).items():
+                with self.recording() as stores:
+                    gradients = gradients_of({number: results[number]}, copies)
+                for name, gradient in gradients.items():
                     # Results after the first are often statistics, which `backward` is not meant to follow.
                     if gradient.numel() and (number == 0 or gradient.any()):
-                        _check_slopes(_Slopes(subject, number, name, result, gradient.double()))
+                        _check_slopes(_Slopes(subject, number, name, result, gradient, stores))
             number += 1
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
@@ -99,14 +100,17 @@ def _result_name(number: int, count: int) -> str:
 
 
 def _visible(results: list[torch.Tensor], inputs: Tensors) -> Tensors:
-    """Copied, since `backward` may write over them."""
     named = {_result_name(number, len(results)): each for number, each in enumerate(results)}
-    named |= {f"`{name}` after the call": each for name, each in inputs.items()}
-    return {name: each.detach().clone() for name, each in named.items()}
+    return named | {f"`{name}` after the call": each for name, each in inputs.items()}
+
+
+def _unchanged(inputs: Tensors, copies: Tensors) -> Tensors:
+    return {name: each for name, each in inputs.items() if torch.equal(each.double(), copies[name].double())}
 
 
 def _with_gradients(results: list[torch.Tensor], inputs: Tensors, roots: list[int]) -> Tensors:
-    seen = _visible(results, inputs)
+    # Copied, since `backward` may write over them.
+    seen = {name: each.detach().clone() for name, each in _visible(results, inputs).items()}
     found = gradients_of({number: results[number] for number in roots}, inputs)
     return seen | {f"{_GRADIENT}`{name}`": each for name, each in found.items()}
 
@@ -173,27 +177,32 @@ class AgainstReference(Comparison):
             torch.get_rng_state(), torch.Generator().manual_seed(0).get_state()
         ):
             raise ReferenceRefuses("the reference draws random numbers")
-        untouched = {n for n, tensor in inputs.items() if torch.equal(tensor.double(), copies[n].double())}
-        results, given = _run_on_copies(subject, inputs)
-        _require_shapes(results, expected)
-        # Past an overflow or a NaN, gradients mean nothing.
-        backward = backward and all(bool((each.double() < torch.inf).all()) for each in expected)
-        roots = [n for n, each in enumerate(results) if each.requires_grad and expected[n].requires_grad]
-        answers = _Answers(call, inputs, roots if backward else [], is_wide=not has_kernels)
+        ignored = _unchanged(inputs, copies)
+        with self.recording() as stores:
+            results, given = _run_on_copies(subject, inputs)
+            _require_shapes(results, expected)
+            if expected and not has_kernels:  # Such a reference may only be saving memory.
+                ignored |= _unchanged(inputs, given)
+            # Past an overflow or a NaN, gradients mean nothing.
+            backward = backward and all(bool((each.double() < torch.inf).all()) for each in expected)
+            roots = [n for n, each in enumerate(results) if each.requires_grad and expected[n].requires_grad]
+            answers = _Answers(call, inputs, roots if backward else [], is_wide=not has_kernels)
+            found = _with_gradients(results, given, answers.roots)
         plain = exact = _refusing(partial(_with_gradients, expected, copies, answers.roots))
-        found = _with_gradients(results, given, answers.roots)
         if answers.is_wide:
             with suppress(Exception):
                 wide = answers.computed()
                 exact = wide if all(wide[name].shape == plain[name].shape for name in plain) else plain
             answers.is_wide = exact is not plain
         rounding = rounding_of(tensor.dtype for tensor in inputs.values())
-        names = [name for name in found if name in plain]
-        names = [name for name in names if name not in {f"`{each}` after the call" for each in untouched}]
+        names = [name for name in found if name in plain and name not in _visible([], ignored)]
         if not names:
             raise UnfitReference("the reference returns no tensor, and changes none")
         tolerances = {name: Tolerance(found[name], exact[name], rounding) for name in names}
-        _require_close(tolerances, plain, answers.noisy(rounding))
+        if wrong := _first_wrong(tolerances, plain, answers.noisy(rounding)):
+            name, at, words = wrong
+            spot = stores.last_to((found | _visible(results, given))[name], at)
+            raise Observed(name + words, "wrong gradient" if name.startswith(_GRADIENT) else _WRONG, spot)
 
 
 def _refusing(step: Callable[[], Any]) -> Any:
@@ -218,14 +227,14 @@ def _require_shapes(results: list[torch.Tensor], expected: list[torch.Tensor]) -
             )
 
 
-def _require_close(tolerances: dict[str, Tolerance], plain: Tensors, noisy: Iterator[Tensors]) -> None:
-    """Noisy runs are made only while something is still out of bounds."""
-    right: Tensors | None = plain
-    while right is not None:
+def _first_wrong(
+    tolerances: dict[str, Tolerance], plain: Tensors, noisy: Iterator[Tensors]
+) -> tuple[str, tuple[int, ...], str] | None:
+    """Its name, the element and the words. Noisy runs are made only while something is out of bounds."""
+    for right in chain([plain], noisy):
         for name in tolerances.keys() & right.keys():
             tolerances[name].admit(right[name])
-        if not (tolerances := {name: each for name, each in tolerances.items() if each.excess()}):
-            return
-        right = next(noisy, None)
-    name, tolerance = next(iter(tolerances.items()))
-    raise Observed(name + tolerance.excess(), "wrong gradient" if name.startswith(_GRADIENT) else _WRONG)
+        wrong = [(name, *excess) for name, each in tolerances.items() if (excess := each.excess())]
+        if not wrong:
+            return None
+    return wrong[0]

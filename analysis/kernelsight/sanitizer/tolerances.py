@@ -108,14 +108,14 @@ class Tolerance:
     def allowed(self) -> torch.Tensor:
         return self.least + _MARGIN * self.spread
 
-    def excess(self) -> str:
-        """The worst element in words, or nothing if all are within bounds."""
+    def excess(self) -> tuple[tuple[int, ...], str] | None:
+        """The worst element, and the same in words, unless all are within bounds."""
         distance, allowed = self._distance(self.found), self.allowed
         if not (wrong := distance > allowed).any():
-            return ""
+            return None
         ratios = (distance / allowed).masked_fill(~wrong, 0)
         at = first_lane((ratios == ratios.max()).numpy())
-        return (
+        return at, (
             f"{f' at {list(at)}' * bool(at)} is {float(self.found[at]):.7g}, but the reference gives "
             f"{float(self.exact[at]):.7g}, and rounding allows an error of {float(allowed[at]):.2g} "
             f"({int(wrong.sum())} of {wrong.numel()} elements differ)"
