@@ -137,6 +137,14 @@ class Definition:
 
 
 @dataclass(frozen=True, slots=True)
+class Reference:
+    """A plain PyTorch function or module that a launcher could be fuzzed against."""
+
+    path: Path
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
 class Edge:
     """A call, between qualified names, and its place."""
 

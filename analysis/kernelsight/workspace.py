@@ -20,6 +20,7 @@ from kernelsight.results import (
     Findings,
     Hover,
     Lens,
+    Reference,
     Reproducer,
     ReproducerOptions,
     ShapeHint,
@@ -174,6 +175,12 @@ class Workspace:
         from kernelsight.presentation.lenses import lens_title
 
         return lens_title(self._analyser, self._analysis(path, record=True), kind, target)
+
+    def likely_references(self, path: Path, launcher: str) -> list[Reference]:
+        """What a launcher could be fuzzed against, from its file and its tests, the likeliest first."""
+        from kernelsight.presentation.references import likely_references
+
+        return likely_references(self._index, self._index.module_at(path), launcher)
 
     def definitions(self, path: Path) -> list[Definition]:
         return [definition for definition, _ in definitions_of(self._analysis(path))]

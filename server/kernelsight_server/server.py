@@ -61,6 +61,9 @@ class Server(LanguageServer):
         self.is_trusted = False  # Only the initialization options say so: a project can write settings.
         # By URI and target, with the version of the document that was compiled or fuzzed.
         self.worker_findings: dict[tuple[str, str], tuple[Document, list[Diagnostic]]] = {}
+        self.fuzzing: set[tuple[Path, str]] = set()  # The passes and launchers with a campaign under way.
+        self.fuzz_scripts: dict[tuple[Path, str], Path] = {}  # By target, the script of its last finding.
+        self.script_folders: dict[Path, Path] = {}  # Those lie in the cache, but belong to a folder.
 
     @property
     def encoding(self) -> str:
@@ -75,6 +78,8 @@ class Server(LanguageServer):
 
     def folder_of(self, document: Document) -> Path:
         """The innermost workspace folder around a document, else the first, else the document's own."""
+        if document.path in self.script_folders:
+            return self.script_folders[document.path]
         around = (folder for folder in document.path.parents if folder in self.folders)
         return next(around, None) or next(iter(self.folders), document.path.parent)
 

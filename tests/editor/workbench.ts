@@ -166,7 +166,7 @@ async function pick(page: Page, typed: string, entry: string): Promise<void> {
 }
 
 /** A hover or a picker closes when something else takes the focus, so the gesture may need repeating. */
-async function withRetries<T>(gesture: (timeout: number) => Promise<T>): Promise<T> {
+export async function withRetries<T>(gesture: (timeout: number) => Promise<T>): Promise<T> {
   const deadline = Date.now() + PATIENCE_MS;
   for (;;) {
     try {

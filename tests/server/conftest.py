@@ -33,6 +33,8 @@ class Editor:
         self.published = []
         self.registrations = []
         self.edits = []
+        self.questions = []  # The choices of each.
+        self.answer = None
         self.hint_refreshes = []
         self.diagnostic_refreshes = []
         self._versions = {}
@@ -56,6 +58,10 @@ class Editor:
             self.edits.append(params.edit)
             return types.ApplyWorkspaceEditResult(applied=True)
 
+        def choose(params):
+            self.questions.append([action.title for action in params.actions])
+            return self.answer and types.MessageActionItem(self.answer)
+
         client = LanguageClient(converter_factory=make_converter)
         features = {
             types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS: lambda params: self.published.append(params),
@@ -63,6 +69,7 @@ class Editor:
             types.WORKSPACE_INLAY_HINT_REFRESH: lambda params: self.hint_refreshes.append(params),
             types.WORKSPACE_DIAGNOSTIC_REFRESH: lambda params: self.diagnostic_refreshes.append(params),
             types.WORKSPACE_APPLY_EDIT: apply_edit,
+            types.WINDOW_SHOW_MESSAGE_REQUEST: choose,
         }
         register_lsp_features(client, DEFAULT_CLIENT_FEATURES | features)
         return client

@@ -8,6 +8,7 @@ import { CallGraphView } from "./callGraph";
 import { LensReminder } from "./lenses";
 import { middleware } from "./middleware";
 import { findPython } from "./python";
+import { askInQuickPicks } from "./questions";
 import { registerReproducers } from "./reproducers";
 import { Requests } from "./requests";
 import { followSelectedPython } from "./selectedPython";
@@ -113,6 +114,7 @@ async function start(context: vscode.ExtensionContext, log: vscode.LogOutputChan
     },
   );
   await client.start();
+  askInQuickPicks(client);
 }
 
 async function stop(): Promise<void> {

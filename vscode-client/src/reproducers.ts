@@ -1,11 +1,11 @@
-/** "Run reproducer": a lens on an extracted script, which runs it with the project's interpreter. */
+/** "Run reproducer": a lens on an extracted script or a finding's, which runs it with the project's interpreter. */
 
 import * as path from "node:path";
 
 import * as vscode from "vscode";
 
 const COMMAND = "kernelsight.runReproducer";
-const HEADER = "# Reproducer for ";
+const HEADER = /^# (Reproducer for |Found by kernelsight fuzz)/;
 
 export function registerReproducers(): vscode.Disposable[] {
   const trustGranted = new vscode.EventEmitter<void>();
@@ -14,7 +14,7 @@ export function registerReproducers(): vscode.Disposable[] {
     provideCodeLenses: (document) => {
       const first = document.lineAt(0);
       const command = { title: "Run reproducer", command: COMMAND, arguments: [document.uri] };
-      return vscode.workspace.isTrusted && first.text.startsWith(HEADER)
+      return vscode.workspace.isTrusted && HEADER.test(first.text)
         ? [new vscode.CodeLens(first.range, command)]
         : [];
     },
@@ -37,7 +37,7 @@ async function run(uri = vscode.window.activeTextEditor?.document.uri): Promise<
     return;
   }
   const document = uri?.scheme === "file" ? await vscode.workspace.openTextDocument(uri) : undefined;
-  if (!document?.lineAt(0).text.startsWith(HEADER)) {
+  if (!document || !HEADER.test(document.lineAt(0).text)) {
     void vscode.window.showWarningMessage("This file is not a saved reproducer. Extract one first.");
     return;
   }
@@ -52,7 +52,7 @@ async function run(uri = vscode.window.activeTextEditor?.document.uri): Promise<
     return; // The server has said why.
   }
   const script = document.uri.fsPath;
-  const args = /^def test_reproducer\(/m.test(document.getText()) ? ["-m", "pytest", script] : [script];
+  const args = /^def test_\w+\(\)/m.test(document.getText()) ? ["-m", "pytest", script] : [script];
   // A process and not a command line, so that no shell reads the paths.
   const execution = new vscode.ProcessExecution(python, args);
   const scope = vscode.workspace.getWorkspaceFolder(document.uri) ?? vscode.TaskScope.Workspace;

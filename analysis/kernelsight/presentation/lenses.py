@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,16 +10,18 @@ from kernelsight.checking import Analyser, Analysis
 from kernelsight.checking.targets import definitions_of, require_definition
 from kernelsight.cost.reporter import Reporter
 from kernelsight.cost.text import one_line
+from kernelsight.kernels.entries import entry_names
+from kernelsight.kernels.launch import LAUNCHES
 from kernelsight.results import Definition, Lens, UsageError
 
 
 class LensKind(NamedTuple):
-    applies: Callable[[Definition, Definition | None], bool]
+    applies: Callable[[Analysis, Definition, Definition | None], bool]
     """Given a definition and the class or function that it is in."""
     title: Callable[[Analyser, Analysis, str], str]
 
 
-def _has_cost(definition: Definition, outer: Definition | None) -> bool:
+def _has_cost(analysis: Analysis, definition: Definition, outer: Definition | None) -> bool:
     in_module = outer is not None and outer.kind == "module"
     return definition.kind == "kernel" or (in_module and definition.name.endswith(".forward"))
 
@@ -30,7 +33,7 @@ def _cost_title(analyser: Analyser, analysis: Analysis, target: str) -> str:
     return one_line(reports[0]) + f" · first of {len(reports)} launches" * (len(reports) > 1)
 
 
-def _is_kernel(definition: Definition, outer: Definition | None) -> bool:
+def _is_kernel(analysis: Analysis, definition: Definition, outer: Definition | None) -> bool:
     return definition.kind == "kernel"
 
 
@@ -38,14 +41,33 @@ def _compile_title(analyser: Analyser, analysis: Analysis, target: str) -> str:
     return f"Compile for {analyser.index.settings_for(analysis.module.path).gpu.name}"
 
 
-def _is_pass(definition: Definition, outer: Definition | None) -> bool:
+def _is_pass(analysis: Analysis, definition: Definition, outer: Definition | None) -> bool:
     return definition.kind == "pass" and outer is None
+
+
+def _runs_kernels(analysis: Analysis, definition: Definition, outer: Definition | None) -> bool:
+    """A kernel that is no mere helper of another, or a function or class that launches one on its input."""
+    name, definitions = definition.name, analysis.module.definitions
+    if outer or name.startswith("test_"):
+        return False
+    if definition.kind == "kernel":
+        return name in entry_names(analysis.module)
+    node = definitions.get(f"{name}.forward", definitions[name])
+    if not isinstance(node, ast.FunctionDef) or not (node.args.args or node.args.posonlyargs):
+        return False
+    return any(
+        launch.site.module is analysis.module
+        for entry in analysis.entries
+        if entry.node is node
+        for launch in entry.notes[LAUNCHES]
+    )
 
 
 KINDS = {
     "cost": LensKind(_has_cost, _cost_title),
     "compile": LensKind(_is_kernel, _compile_title),
     "fuzz": LensKind(_is_pass, lambda *_: "Fuzz this pass"),
+    "fuzz-kernel": LensKind(_runs_kernels, lambda *_: "Fuzz this kernel"),
 }
 
 
@@ -55,7 +77,7 @@ def lenses_of(analysis: Analysis) -> list[Lens]:
         Lens(definition.span, kind, name)
         for name, definition in by_name.items()
         for kind, lens in KINDS.items()
-        if lens.applies(definition, by_name.get(name.rpartition(".")[0]))
+        if lens.applies(analysis, definition, by_name.get(name.rpartition(".")[0]))
     ]
 
 

@@ -1,10 +1,20 @@
 """Lines over kernels, passes and `forward` methods. The client resolves only those that are on screen."""
 
+from pathlib import Path
+
 from lsprotocol import types
 
+from kernelsight.results import Lens
+from kernelsight_server.features import references
 from kernelsight_server.server import Server
 
-COMMANDS: dict[str, str] = {"compile": "kernelsight.compile", "fuzz": "kernelsight.fuzz"}
+COMMANDS: dict[str, str] = {
+    "compile": "kernelsight.compile",
+    "fuzz": "kernelsight.fuzz",
+    "fuzz-kernel": "kernelsight.fuzz",
+    "reference": "kernelsight.fuzzAgainst",
+    "finding": "kernelsight.showFinding",
+}
 """By kind of lens, the command that a click runs with the URI and the target. Other kinds are plain text."""
 
 
@@ -16,9 +26,10 @@ def register(server: Server) -> None:
             return []
         lenses = await server.try_asking(document, lambda workspace: workspace.lenses(document.path))
         return [
-            types.CodeLens(document.lines.range(lens.span), data=[document.uri, lens.kind, lens.target])
+            types.CodeLens(document.lines.range(lens.span), data=[document.uri, kind, lens.target])
             for lens in lenses or ()
             if document.lines.covers(lens.span) and (server.is_trusted or lens.kind not in COMMANDS)
+            for kind in (lens.kind, *_after_campaign(server, document.path, lens))
         ]
 
     @server.feature(types.CODE_LENS_RESOLVE)
@@ -26,12 +37,24 @@ def register(server: Server) -> None:
         match lens.data:
             case [str(uri), str(kind), str(target)] if document := server.documents.get(uri):
                 path = document.path
-                title = await server.try_asking(
-                    document, lambda workspace: workspace.lens_title(path, kind, target)
-                )
+                if kind == "finding":
+                    title: str | None = "Open the failing script"
+                elif kind == "reference":
+                    title = references.lens_title(path, target)
+                else:
+                    title = await server.try_asking(
+                        document, lambda workspace: workspace.lens_title(path, kind, target)
+                    )
                 command = types.Command(title or "", command=COMMANDS.get(kind, ""), arguments=[uri, target])
                 return types.CodeLens(lens.range, command, lens.data)
         return lens
+
+
+def _after_campaign(server: Server, path: Path, lens: Lens) -> list[str]:
+    """The kinds of lens that follow a Fuzz lens. They go by the target's name, so edits leave them be."""
+    has_reference = lens.kind == "fuzz-kernel" and references.remembered(path, lens.target) is not None
+    has_finding = lens.kind in ("fuzz", "fuzz-kernel") and (path, lens.target) in server.fuzz_scripts
+    return ["reference"] * has_reference + ["finding"] * has_finding
 
 
 def refresh(server: Server) -> None:
