@@ -5,7 +5,7 @@
 
 import * as vscode from "vscode";
 
-const WAITS_MS = [1000, 2000, 4000];
+const WAITS_MS = [1000, 2000, 4000, 8000, 16_000, 32_000]; // A busy window can miss the first few.
 
 /** Provides no lenses. VS Code asks all providers together, so this one sees and prompts every round. */
 export class LensReminder implements vscode.CodeLensProvider, vscode.Disposable {
