@@ -9,7 +9,7 @@ from kernelsight.kernels.indexing.space import Space
 from kernelsight.reproducer import guesses
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.sizes import Apply, Atom, Dim, Symbol, rewrite
-from kernelsight.sizes.contents import as_element
+from kernelsight.sizes.contents import Contents, as_element
 
 _MOST_STORES = 4
 
@@ -20,7 +20,7 @@ def contents_needed(execution: Execution, scenario: Scenario, given: set[Symbol]
     writes = [access for access in execution.accesses if access.kind != "load"][-_MOST_STORES:]
     stores = [recorded_space(execution, each, execution.grid).changed(execution.resolved) for each in writes]
 
-    def reached(uses: Mapping[Symbol, Use]) -> int:
+    def reached(uses: Mapping[Contents, Use]) -> int:
         return sum(_filled(space, uses, scenario, given).find().found is not False for space in stores)
 
     uses = named = {buffer.contents: guesses.use_by_name(buffer.name or "") for buffer in roles}
@@ -41,7 +41,7 @@ def contents_needed(execution: Execution, scenario: Scenario, given: set[Symbol]
     return {buffer.name or "": uses[buffer.contents] for buffer in changed} if most > best else {}
 
 
-def _filled(space: Space, uses: Mapping[Symbol, Use], scenario: Scenario, given: set[Symbol]) -> Space:
+def _filled(space: Space, uses: Mapping[Contents, Use], scenario: Scenario, given: set[Symbol]) -> Space:
     """With the script's sizes and contents put in."""
 
     def value_of(atom: Atom) -> Dim | None:
