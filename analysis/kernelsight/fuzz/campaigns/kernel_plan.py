@@ -67,7 +67,7 @@ def plan_kernels(
     index = analyser.index
     require_definition(module, name)
     reference = _importing(index, index.module_at(against[0]), against[1]) if against else None
-    if families := families_of(analyser, module, name, inputs):
+    if families := families_of(analyser, module, name, inputs, against):
         module, name = index.module_at(families[0].path), families[0].entry
         name = name.removesuffix(".apply").removesuffix(".forward")
     own, gpu = _importing(index, module, name), index.settings_for(module.path).gpu

@@ -106,17 +106,19 @@ class _Late(BaseException):
 
 @contextmanager
 def _time_limit(seconds: float) -> Iterator[None]:
+    """In the processor's time, so that a busy machine judges the same inputs as an idle one."""
+
     def stop(_: int, frame: FrameType | None) -> None:
         # An import that is cut short would leave the library broken for every later input.
         if not any("importlib" in each.f_code.co_filename for each, _ in traceback.walk_stack(frame)):
             raise _Late
 
-    signal.signal(signal.SIGALRM, stop)
-    signal.setitimer(signal.ITIMER_REAL, seconds, 0.5)
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, seconds, 0.5)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 class _Search:
@@ -138,21 +140,27 @@ class _Search:
     def run(self) -> None:
         job, tried, repeats = self.job, set[str](), 0
         durations: list[float] = []
+        began = None
         for seed in itertools.count(job["seed"], job["step"]):
             # The first input pays for the lazy imports of torch and Triton, so it is off the clock.
-            left = None if job["seconds"] is None else job["seconds"] - sum(durations[1:])
+            left = (
+                None
+                if job["seconds"] is None
+                else job["seconds"] - (time.monotonic() - began if began else 0)
+            )
             is_late = left is not None and left <= 0
             if is_late or repeats > _REPEATS or (job["stop"] is not None and seed >= job["stop"]):
                 return
             self.send({"trying": seed, "left": left})
-            start, case = time.monotonic(), draw(self.families, seed)
+            start, case = time.process_time(), draw(self.families, seed)
             repeats = repeats + 1 if repr(case.trial) in tried else 0
             if not repeats:
                 tried.add(repr(case.trial))
                 if fault := self._examine(case, self._allowance(durations)):
                     self.send({"finding": self._shrunk(case, fault, seed)})
                     return
-                durations.append(time.monotonic() - start)
+                durations.append(time.process_time() - start)
+                began = began or time.monotonic()
             self.send({"counts": {"seeds": 1}})
 
     def _allowance(self, durations: list[float]) -> float:
