@@ -42,9 +42,13 @@ def tested(callee: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def is_autograd_function(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, torch.autograd.Function)
+
+
 def signature_of(callee: Callable[..., object]) -> inspect.Signature:
-    owner = getattr(callee, "__self__", None)
-    if isinstance(owner, type) and issubclass(owner, torch.autograd.Function):
+    owner: Any = getattr(callee, "__self__", None)
+    if is_autograd_function(owner):
         found = inspect.signature(owner.forward)
         takes_context = owner.setup_context is torch.autograd.Function.setup_context
         return found.replace(parameters=list(found.parameters.values())[takes_context:])

@@ -17,6 +17,7 @@ from kernelsight.sanitizer.comparing import (
     Tensors,
     copy_of,
     gradients_of,
+    is_autograd_function,
     signature_of,
 )
 from kernelsight.sanitizer.running import built
@@ -64,7 +65,7 @@ def _matched(subject: Invocation, reference: Callable[..., object]) -> Invocatio
         default = own.parameters[name].default
         if isinstance(given[name], torch.Tensor) or (default is not own.empty and given[name] != default):
             raise ReferenceRefuses(f"the reference takes no `{name}`")
-    bound = inspect.BoundArguments(signature, chosen)  # type: ignore[arg-type]
+    bound = inspect.BoundArguments(signature, chosen)
     bound.apply_defaults()
     return Invocation(reference, bound.args, bound.kwargs)
 
@@ -83,7 +84,7 @@ def _shared_weights(own: Tensors, wanted: Tensors) -> Tensors:
 
 
 def _reference_call(subject: Invocation, reference: Any) -> Invocation:
-    if isinstance(reference, type) and issubclass(reference, torch.autograd.Function):
+    if is_autograd_function(reference):
         reference = reference.apply
     elif isinstance(reference, type):
         making = _matched(COMPARISON.construction or Invocation(lambda: None, (), {}), reference)
