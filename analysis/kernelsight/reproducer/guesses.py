@@ -9,9 +9,12 @@ from kernelsight.reproducer.scenario import is_few
 STEP = 16
 """Between the boundaries of packed sequences."""
 LENGTH = 4
-_BOUNDARIES = re.compile(r"^cu_|cu_?seq|offs|indptr|start_loc|cumsum|^cum_", re.IGNORECASE)
+_BOUNDARIES = re.compile(r"^cu_|cu_?seq|offs|indptr|start_(loc|len)|cumsum|^cum_", re.IGNORECASE)
 _LENGTHS = re.compile(r"len(gth)?s?(_|$)|counts?(_|$)|sizes", re.IGNORECASE)
-_INTEGERS = re.compile(r"ind(ex|ices)|(^|_)(idx|ids?|labels?|targets?|positions?)(_|$)", re.IGNORECASE)
+_INTEGERS = re.compile(
+    r"ind(ex|ices|ptr)|(^|_)(idx|ids?|labels?|targets?|positions?|(seq)?lens|lengths|start_(loc|len))(_|$)",
+    re.IGNORECASE,
+)
 _WHOLE = re.compile(r"^(n|num)_|^[A-Z]{1,3}$|seed|size|dim|stride|index|offset|len|rank|BLOCK", re.IGNORECASE)
 _SCALAR = re.compile(r"^(n|num)_|(^|_)(eps|epsilon|scale|dim|size|alpha|seed|temperature|axis)$")
 _FLAG = re.compile(r"^(is|has|use|do|with|enable)_", re.IGNORECASE)
