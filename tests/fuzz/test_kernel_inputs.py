@@ -22,13 +22,13 @@ def scale_kernel(x, w, y, width, BLOCK: tl.constexpr):
     live = cols < width
     tl.store(y + at, tl.load(x + at, mask=live) * tl.load(w + cols, mask=live), mask=live)
 
-def scale(x, w, twice=False):
+def scale(x, w, twice=False, gain=3.0):
     rows, width = x.shape
     assert width % 3 == 0 and rows <= width
     assert x.dtype in (torch.float32, torch.bfloat16)
     y = torch.empty_like(x)
     scale_kernel[(rows,)](x, w, y, width, triton.next_power_of_2(width))
-    return y * 2 if twice else y
+    return y * gain if twice else y
 
 def documented(x, w):
     """Scales x (rows, width) by w (1, width)."""
@@ -102,6 +102,7 @@ def test_everything_that_is_admitted_varies(families):
     assert {each.dtype for each in tensors} == {"float32", "bfloat16"}
     assert {each.contents.kind for each in tensors} == {"random", "large", "very negative", "zero"}
     assert {call.get("twice", False) for call in drawn} == {False, True}
+    assert {call.get("gain", 3.0) for call in drawn} == {3.0, 1.5}
     assert {0, 1} <= {each.strides[0] for each in tensors if each.strides}
     assert min(each.shape[0] for each in tensors) == 1
     assert max(each.shape[1] for each in tensors) > 500

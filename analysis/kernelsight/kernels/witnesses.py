@@ -6,29 +6,34 @@ arguments: which are tensors, how far each is walked, and which hold indices.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import prod
 from typing import TYPE_CHECKING
 
-from kernelsight.interpreter.core.choices import force
-from kernelsight.interpreter.core.conditions import Condition, Truth, assume, decide
+from kernelsight.interpreter.core.conditions import Condition, assume, decide
 from kernelsight.interpreter.core.notes import Notes
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.kernels.block import Buffer
 from kernelsight.kernels.checks.survey import DRAFTS, Draft, Survey
-from kernelsight.kernels.indexing.layouts import walked_axes, walked_layout
+from kernelsight.kernels.indexing.layouts import walked_layout
 from kernelsight.kernels.indexing.roles import Role, Use, roles_in
-from kernelsight.kernels.lanes import sizes_in
 from kernelsight.kernels.launch import LAUNCHES
-from kernelsight.sizes import Apply, Dim, Facts, Kind, Rest, Size, Symbol, as_symbol, is_dim, symbols_of
-from kernelsight.sizes.polynomial import from_terms, terms_of
-from kernelsight.sizes.shapes import ElementsSymbol
+from kernelsight.kernels.size_uses import (
+    bounding_sizes,
+    is_chosen,
+    is_known,
+    lengths_walked,
+    start_of,
+    symbols_used,
+    tied_symbols,
+)
+from kernelsight.sizes import Facts, Kind, Rest, Symbol, as_symbol, symbols_of
 from kernelsight.tensors.conventions import is_sequence_name
-from kernelsight.tensors.layout import StrideSymbol, dense_strides
+from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.tensors.tensor import Tensor
-from kernelsight.trials.evaluation import Sample, compared_sizes, size_at
+from kernelsight.trials.evaluation import Sample, size_at
 from kernelsight.trials.inputs import Change, Uses, sizes_of, tensor_in, trial_of
 from kernelsight.trials.meanings import holds_boundaries, holds_indices, primal_of
 from kernelsight.trials.sampler import Sampler
@@ -66,11 +71,11 @@ class Completion:
         read = [each for each in launches if each.execution and each is not own.launch][:MOST_LAUNCHES]
         others = [each for each in read if Sampler(each.facts, ()).admits(draft.sample)]
         self.surveys = [own, *[Survey(own.frame, each, self.entry) for each in others]]
-        used = set[Symbol]().union(*map(_symbols_used, self.surveys))
+        used = set[Symbol]().union(*map(symbols_used, self.surveys))
         self.facts, sample = self._with_later(final, used)
         self.shapes = self._start(sample)
         self._fit_walked_lengths()
-        stated = _tied(Sampler(self.facts, ()).conditions)
+        stated = tied_symbols(Sampler(self.facts, ()).conditions)
         sizes = [size for value in self.entry.arguments.values() for size in sizes_of(value, self.facts)]
         used = {symbol for each in (*used, *stated) for symbol in symbols_of(self.facts.dim(each.size))}
         free = {symbol for size in sizes for symbol in symbols_of(self.facts.dim(size))} - used
@@ -109,21 +114,23 @@ class Completion:
                 merged = assume(Condition(key, value), merged)
         for atom, size in final.equal.items():
             merged = merged.with_equal(atom.size, size)
-        kept = {symbol: sample[symbol] for symbol in _symbols_used(own) if symbol in sample}
+        kept = {symbol: sample[symbol] for symbol in symbols_used(own) if symbol in sample}
         sizes = [size for value in self.entry.arguments.values() for size in sizes_of(value, merged)]
         sampler = Sampler(merged, [*sizes, *[each.size for each in used]], own.sampler.tiles)
         sampler.wishes = [wish for survey in self.surveys for wish in survey.wishes]
-        pins = [Condition(("zero", symbol.size - n)) for symbol, n in kept.items() if _is_chosen(symbol)]
+        pins = [Condition(("zero", symbol.size - n)) for symbol, n in kept.items() if is_chosen(symbol)]
         found = sampler.sample(*pins, near=sample)
         return (own.facts, sample) if found is None else (merged, sample | found)
 
     def _fit_walked_lengths(self) -> None:
         """A length that reaches the kernels only in its tensor's strides becomes as long as its walk."""
-        bounding = {symbol for each in self.surveys for size in _bounds(each) for symbol in symbols_of(size)}
+        bounding = {
+            symbol for each in self.surveys for size in bounding_sizes(each) for symbol in symbols_of(size)
+        }
         bounding = {symbol for each in bounding for symbol in symbols_of(self.facts.dim(each.size))}
         stated, lengths, sample = Sampler(self.facts, ()), dict[Symbol, int](), self.shapes.sample
         for survey in self.surveys:
-            for size, walked in _lengths_walked(survey):
+            for size, walked in lengths_walked(survey):
                 symbol, length = as_symbol(self.facts.dim(size)), size_at(self.facts.dim(walked), sample)
                 if symbol and length and symbol not in bounding and symbol.kind is not Kind.UNKNOWN:
                     lengths[symbol] = max(self.shapes.at(walked), lengths.get(symbol, 1))
@@ -241,7 +248,7 @@ class Completion:
         spans: dict[int, int] = {}
         tiled: set[int] = set()
         for axis in layout.axes:
-            length = self.shapes.at(axis.length or 1) if _is_known(axis.length) else self._rows
+            length = self.shapes.at(axis.length or 1) if is_known(axis.length) else self._rows
             if stride := next((s for s in symbols_of(axis.stride) if isinstance(s, StrideSymbol)), None):
                 rows = size_at(axis.stride, self.shapes.sample | {stride: 1}) or 1
                 tiled.update([stride.axis] * (not axis.is_stated and isinstance(axis.length, int)))
@@ -258,13 +265,13 @@ class Completion:
         lengths = [by_axis[axis] for axis in sorted(by_axis, key=lambda axis: (axis < 0, axis))] + dense
         if role and role.use is Use.OFFSETS:
             return [
-                BOUNDARIES if layout.axes[:1] and not _is_known(layout.axes[0].length) else prod(lengths) + 1
+                BOUNDARIES if layout.axes[:1] and not is_known(layout.axes[0].length) else prod(lengths) + 1
             ]
         offsets = [each.offset or 0 for each in survey.accesses if each.buffer is buffer]
         farthest = max((each for each in offsets if isinstance(each, int)), default=0)
         if spans and not by_axis and not role:
             # A walk that starts some way in, at a section of the tensor, ends as much later.
-            start = max(self.shapes.at(_start_of(each)) for each in offsets)
+            start = max(self.shapes.at(start_of(each)) for each in offsets)
             last = sum(step * (length - 1) for step, length in spans.items())
             farthest = max(farthest, start + last) if start > 0 and len(set(offsets)) == 1 else farthest
         return lengths if lengths and prod(lengths) > farthest else [farthest + 1]
@@ -282,71 +289,3 @@ class Completion:
 def _boundaries(count: int, total: int) -> Contents:
     inner = (-(-at * int(total) // (int(count) - 1)) for at in range(1, count - 1))
     return Contents("listed", values=(0, *inner, total)[:count])
-
-
-def _start_of(offset: Dim) -> Dim:
-    """Its terms that the host alone decides."""
-    terms = {
-        term: factor
-        for term, factor in terms_of(offset).items()
-        if all(_is_chosen(symbol) for atom in term for symbol in atom.symbols)
-    }
-    return from_terms(terms)
-
-
-def _tied(conditions: Sequence[Truth]) -> set[Symbol]:
-    """The symbols of these. A count of elements that only has to make whole rows is left to the walks."""
-    sizes = [size for each in conditions for size in compared_sizes(each)]
-    tied = set[Symbol]()
-    for size in sizes:
-        atom = size.atom if isinstance(size, Size) else None
-        count = as_symbol(atom.arguments[0]) if isinstance(atom, Apply) and atom.function == "mod" else None
-        tied |= symbols_of(size) - ({count} if isinstance(count, ElementsSymbol) else set())
-    return tied
-
-
-def _is_chosen(symbol: Symbol) -> bool:
-    return symbol.kind in (Kind.INPUT, Kind.PARAMETER) and not isinstance(symbol, StrideSymbol)
-
-
-def _is_known(size: Dim | None) -> bool:
-    """Whether the caller decides it. The host may also work a size out from data."""
-    return size is not None and all(symbol.kind is not Kind.UNKNOWN for symbol in symbols_of(size))
-
-
-def _symbols_used(survey: Survey) -> set[Symbol]:
-    """Those that the launch would notice a change of."""
-    return {
-        symbol for size in _sizes_used(survey) for symbol in symbols_of(size) if symbol.kind is not Kind.INDEX
-    }
-
-
-def _lengths_walked(survey: Survey) -> Iterator[tuple[Dim, Dim]]:
-    """Each length of a dense tensor whose own strides a kernel steps by, with how far it steps."""
-    for buffer, access in {each.buffer: each for each in survey.accesses}.items():
-        if not (buffer and buffer.tensor and buffer.tensor.contiguous):
-            continue
-        shape = survey.facts.shape(buffer.tensor.shape)
-        sizes = tuple(part.numel if isinstance(part, Rest) else part for part in shape)
-        walks = {axis.stride: axis.length for axis in walked_axes(survey, access) if axis.length}
-        steps = [survey.size(stride) for stride in dense_strides(sizes)]
-        if sizes and isinstance(shape[-1], Rest) and 1 not in walks:
-            walks[1] = 1
-        if len(steps) > 1 and all(step in walks for step in steps):
-            yield from ((size, walks[step]) for size, step in zip(sizes, steps, strict=True))
-
-
-def _sizes_used(survey: Survey) -> Iterator[Dim]:
-    yield from _bounds(survey)
-    yield from (access.offset or 0 for access in survey.accesses)
-
-
-def _bounds(survey: Survey) -> Iterator[Dim]:
-    yield from survey.grid
-    for name, value in survey.launch.arguments.items():
-        # A run-time argument matters where an access uses it. Many a stride is passed and never used.
-        if survey.launch.kernel.may_be_constexpr(name) and is_dim(value := force(value, survey.facts)):
-            yield survey.size(value)
-    for access in survey.accesses:
-        yield from (*(access.shape or ()), *sizes_in(access.mask))
-        yield from (loop.trips for loop in access.place.loops)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 
 _BOUNDARIES = re.compile(r"cu_\w*(seq|len)|indptr|start_loc|^(seq_)?offs(ets)?$", re.IGNORECASE)
@@ -34,6 +35,12 @@ def primal_of(name: str) -> str:
     """The parameter that a gradient such as `dk` or `grad_x` belongs to. Empty for another name."""
     found = re.fullmatch(r"(?:grad_|d_?)(\w+)", name)
     return found[1] if found else ""
+
+
+def names_axis(name: str, function: ast.AST) -> bool:
+    """Whether an integer says which axis is meant. A `dim` may also be a width."""
+    as_axis = rf"(dim|axis)={name}\b|shape\[{name}\]|\.(size|transpose|movedim)\({name}\b|\b{name} < 0"
+    return name in ("dim", "axis") and re.search(as_axis, ast.unparse(function)) is not None
 
 
 def is_flag_name(name: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from math import prod
 from random import Random
 from typing import Literal, NamedTuple
@@ -13,7 +14,8 @@ from kernelsight.witness import Contents, Input, Inputs, TensorInput, Trial
 
 MOST_ELEMENTS = 200_000
 MOST_LISTED = 4096
-QUICK_WORK, MOST_WORK = 500, 4000
+MOST_GAP = 64
+TINY_WORK, QUICK_WORK, MOST_WORK = 60, 500, 4000
 _SMALL = (1, 2, 2, 3, 3, 4, 5, 7)
 _MIDDLING = (8, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 127, 128, 129, 200, 256, 257)
 _LONG = (513, 1000, 1024, 1025, 2049, 3000, 4096, 4100)
@@ -33,6 +35,7 @@ class Choices(NamedTuple):
     layouts: tuple[tuple[str, Layout], ...] = ()
     values: tuple[tuple[str, Values], ...] = ()
     backward: bool = False
+    halves_numbers: bool = False
     seed: int = 0
     """Of the indices, offsets and lengths."""
 
@@ -61,15 +64,17 @@ def draw(families: Sequence[Family], seed: int) -> Case:
     if turn % 3 == 2:
         extreme = _EXTREMES[turn // 3 % len(_EXTREMES)]
         values = [(name, extreme) for name in _some(floats, random)]
-    is_long = turn % 5 == 4
-    if is_long and turn % 2 == 0:
+    long = random.choice(family.free) if turn % 5 == 4 and family.free else None
+    if long is not None and turn % 2 == 0:
         # Sums drift soonest in a half type, over terms of one sign.
+        long = random.choice(family.looped or family.free)
         dtypes, values = dtypes[1:] or dtypes, [(name, "large") for name in floats[:1]]
     choices = choices._replace(
-        sizes=_sizes(family, random, turn // 10 if is_long else None),
+        sizes=_sizes(family, random, long),
         dtype=random.choice(dtypes) if dtypes else None,
         layouts=tuple(layouts),
         values=tuple(values),
+        halves_numbers=turn % 4 == 3,
     )
     return _case(family, choices)
 
@@ -94,12 +99,15 @@ def _steps(family: Family, choices: Choices) -> Iterator[Choices]:
     for values in choices.values:
         yield choices._replace(values=tuple(each for each in choices.values if each != values))
     yield choices._replace(dtype=None)
+    yield choices._replace(halves_numbers=False)
     for at in places:
         old = sizes[at]
         power = 1 << max(old - 2, 1).bit_length() - 1
-        for new in sorted({2, 3, 16, 17, old // 2, power, power + 1, old * 3 // 4, old - 1}):
-            if 1 < new < old:
-                yield from (choices._replace(sizes=each) for each in _moved(sizes, at, new))
+        for least in sorted({2, 3, 16, 17, old // 2, power, power + 1, old * 3 // 4, old - 8, old - 1}):
+            # The constraints may admit only multiples, so the next valid size stands in.
+            nearby = range(max(least, 2), min(least + MOST_GAP, old))
+            moves = (each for new in nearby for each in _moved(sizes, at, new) if family.admits(each))
+            yield from (choices._replace(sizes=each) for each in islice(moves, 1))
 
 
 def _moved(sizes: Sizes, at: int, new: int) -> tuple[Sizes, Sizes]:
@@ -114,16 +122,16 @@ def _some(names: Sequence[str], random: Random) -> list[str]:
 
 
 def _sizes(family: Family, random: Random, long: int | None) -> Sizes:
-    """A walk from valid sizes, by steps that keep them valid. `long` counts round the free sizes."""
+    """A walk from valid sizes, by steps that keep them valid. The size at `long` gets thousands."""
     sizes = random.choice(family.samples)
     places = random.sample(family.free, len(family.free))
-    if is_long := long is not None and bool(places):
-        places.sort(key=lambda at: at != family.free[-1 - (long or 0) % len(family.free)])
+    places.sort(key=lambda at: at != long)
+    is_long = long is not None
     for at in places:
         sizes = _stepped(family, sizes, at, random.sample(_SMALL, len(_SMALL)), None)
-    budget = max(MOST_WORK if is_long else QUICK_WORK, _work(family, sizes))
-    for position, at in enumerate(places):
-        if is_long and not position:
+    budget = max(MOST_WORK if is_long else random.choice((TINY_WORK, QUICK_WORK)), _work(family, sizes))
+    for at in places:
+        if at == long:
             wanted = random.sample(_LONG, len(_LONG))
         elif random.random() < (0.2 if is_long else 0.6):
             wanted = random.sample(_MIDDLING, 6)
@@ -184,7 +192,9 @@ def _case(family: Family, choices: Choices) -> Case:
         return tuple(given)
 
     constructor = None if family.constructor is None else filled(family.constructor)
-    trial = Trial(family.path, family.entry, filled(family.arguments), constructor, choices.backward)
+    # Half of a valid scale, probability or limit is valid too, where twice as much may not be.
+    halved = tuple((name, number / 2) for name, number in family.numbers if choices.halves_numbers)
+    trial = Trial(family.path, family.entry, filled(family.arguments) + halved, constructor, choices.backward)
     return Case(trial, tuple(name for name, form in family.tensors.items() if form.is_guessed), choices)
 
 

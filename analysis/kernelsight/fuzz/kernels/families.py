@@ -71,9 +71,13 @@ class Family:
     """Sizes that are known to be valid, the most awkward first."""
     free: tuple[int, ...] = ()
     """Which of the sizes show in the arguments."""
+    looped: tuple[int, ...] = ()
+    """Those of them that decide how often a kernel's loop runs."""
     constraints: tuple[Formula, ...] = ()
     work: Formula = "1"
     """About how many loads and stores the interpreter carries out."""
+    numbers: tuple[tuple[str, float], ...] = ()
+    """The positive float defaults that `arguments` leave in place."""
     is_differentiable: bool = False
     takes_views: bool = True
     """False for a step whose callers decide the layout."""

@@ -20,7 +20,7 @@ from kernelsight.tensors.layout import StrideSymbol
 from kernelsight.trials.evaluation import Sample
 from kernelsight.trials.formulas import Traced, TracedShapes, formula_of, written, written_test
 from kernelsight.trials.inputs import admitted, tensor_in, trial_of
-from kernelsight.trials.meanings import holds_boundaries, is_block_name
+from kernelsight.trials.meanings import holds_boundaries, is_block_name, names_axis
 from kernelsight.trials.sampler import Sampler
 from kernelsight.trials.shapes import Shapes
 from kernelsight.witness import Input, Inputs, TensorInput
@@ -78,6 +78,8 @@ class _Generaliser(Completion):
 
     def family(self, others: list[Sample]) -> Family:
         call, first = self.call, tuple(self.first)
+        left_out = (name for name in self.entry.arguments if name not in dict(call.arguments))
+        defaults = {name: self.entry.function.default(name) for name in left_out}
         family = Family(
             call.path,
             call.entry,
@@ -85,6 +87,9 @@ class _Generaliser(Completion):
             None if call.constructor is None else self._forms(call.constructor),
             (first,),
             work=self._work(),
+            numbers=tuple(
+                (name, each) for name, each in defaults.items() if type(each) is float and each > 0
+            ),
             is_differentiable=self.reading.is_differentiable,
             takes_views=not self.is_step,
         )
@@ -103,7 +108,11 @@ class _Generaliser(Completion):
             (*[each.get(s, n) for s, n in self.start.items()], *first[len(self.start) :]) for each in others
         ]
         valid = tuple(dict.fromkeys([first, *filter(family.admits, samples)]))
-        return replace(family, samples=valid, free=tuple(sorted(map(int, used))))
+        accesses = ((survey, access) for survey in self.surveys for access in survey.execution.accesses)
+        trips = {survey.size(loop.trips) for survey, access in accesses for loop in access.place.loops}
+        looped = used & set(_PLACE.findall(repr([self._written(each, UNKNOWN_SIZE) for each in trips])))
+        free = tuple(sorted(map(int, used)))
+        return replace(family, samples=valid, free=free, looped=tuple(sorted(map(int, looped))))
 
     def _written(self, size: Dim, unknown: int | None = None) -> Formula | None:
         known = {
@@ -168,7 +177,7 @@ class _Generaliser(Completion):
 
     def _form(self, name: str, value: Input, siblings: Inputs) -> Form:
         if isinstance(value, Traced):
-            return Number(value.formula)
+            return -1 if names_axis(name, self.entry.function.node) else Number(value.formula)
         if not isinstance(value, TensorInput):
             return value
         tensor, dtypes = tensor_in(self.entry.arguments.get(name)), (value.dtype,)
