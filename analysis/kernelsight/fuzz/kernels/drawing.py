@@ -49,13 +49,14 @@ class Case:
 
 
 def draw(families: Sequence[Family], seed: int) -> Case:
-    """Early seeds give the trials' awkward sizes with plain tensors; later ones vary everything."""
+    """Every other early seed gives a call that is always worth making. The rest vary everything."""
     turn, index = divmod(seed, len(families))
     family, random = families[index], Random(seed)
     choices = Choices(index, family.samples[0], backward=family.is_differentiable, seed=seed)
-    if turn < len(family.samples):
-        sizes = _within(family, family.samples[turn], QUICK_WORK, random)
-        return _case(family, choices._replace(sizes=sizes))
+    opening = list(_opening(family, choices))
+    if turn % 2 == 0 and turn // 2 < len(opening):
+        return _case(family, opening[turn // 2])
+    turn -= min((turn + 1) // 2, len(opening)) - 1
     dtypes = _shared_dtypes(family)
     floats = [name for name, form in family.tensors.items() if _is_float(form)]
     layouts, values = list[tuple[str, Layout]](), list[tuple[str, Values]]()
@@ -77,6 +78,17 @@ def draw(families: Sequence[Family], seed: int) -> Case:
         halves_numbers=turn % 4 == 3,
     )
     return _case(family, choices)
+
+
+def _opening(family: Family, plain: Choices) -> Iterator[Choices]:
+    """The most awkward sizes, those with extreme values, each size at 1 alone, and the other samples."""
+    first, *others = (_within(family, each, QUICK_WORK) for each in family.samples)
+    floats = [name for name, form in family.tensors.items() if _is_float(form)]
+    yield plain._replace(sizes=first)
+    for extreme in _EXTREMES[:2] if floats else ():
+        yield plain._replace(sizes=first, values=((floats[0], extreme),))
+    ones = (_moved(first, at, 1)[0] for at in reversed(family.free) if first[at] > 1)
+    yield from (plain._replace(sizes=each) for each in (*filter(family.admits, ones), *others))
 
 
 def simpler(families: Sequence[Family], case: Case) -> Iterator[Case]:
@@ -138,7 +150,7 @@ def _sizes(family: Family, random: Random, long: int | None) -> Sizes:
         else:
             wanted = [random.choice((*_SMALL, *sizes)) for _ in range(3)]
         sizes = _stepped(family, sizes, at, wanted, budget)
-    return _within(family, sizes, budget, random)
+    return _within(family, sizes, budget)
 
 
 def _stepped(family: Family, sizes: Sizes, at: int, wanted: Sequence[int], budget: int | None) -> Sizes:
@@ -146,9 +158,9 @@ def _stepped(family: Family, sizes: Sizes, at: int, wanted: Sequence[int], budge
     return next((each for each in moves if budget is None or _is_quick(family, each, budget)), sizes)
 
 
-def _within(family: Family, sizes: Sizes, budget: int, random: Random) -> Sizes:
+def _within(family: Family, sizes: Sizes, budget: int) -> Sizes:
     """With smaller sizes, as far as it takes to be quick and the constraints allow."""
-    for at in sorted(family.free, key=lambda at: (sizes[at], random.random())):
+    for at in sorted(family.free, key=sizes.__getitem__):
         if not _is_quick(family, sizes, budget):
             sizes = _stepped(family, sizes, at, [n for n in (2, 1, 16, 32) if n < sizes[at]], None)
     return sizes
