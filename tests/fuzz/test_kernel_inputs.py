@@ -46,6 +46,7 @@ def add_kernel(x, other, stride, WIDTH: tl.constexpr):
 
 def add(x, other):
     rows, width = x.shape
+    assert rows > 0 and other.is_contiguous()
     add_kernel[(rows,)](x, other.view(-1, width), width, width)
 
 @triton.jit
@@ -117,7 +118,7 @@ def test_a_shape_is_a_guess_unless_the_docstring_or_the_reference_gives_it(famil
 
 def test_a_viewed_argument_covers_its_walk_and_static_asserts_hold(families):
     for call in calls(families("add")):
-        assert call["other"].shape == call["x"].shape
+        assert call["other"].shape == call["x"].shape and call["other"].strides is None
         assert call["x"].shape[1] in {2**power for power in range(3, 13)}
 
 

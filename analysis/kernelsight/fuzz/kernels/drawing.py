@@ -212,7 +212,7 @@ def _case(family: Family, choices: Choices) -> Case:
 
 def _tensor(name: str, form: TensorForm, choices: Choices) -> TensorInput:
     shape = tuple(value_of(each, choices.sizes) for each in form.shape)
-    layout = dict(choices.layouts).get(name, "dense")
+    layout = "dense" if form.is_dense else dict(choices.layouts).get(name, "dense")
     if layout == "expanded" and (form.is_written or form.holds != "values" or choices.backward):
         layout = "transposed"  # Elements that share an address cannot take values of their own.
     if form.holds == "values":

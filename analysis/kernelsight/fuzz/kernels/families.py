@@ -51,6 +51,8 @@ class TensorForm:
     spare: int | None = None
     """An index that stands for no position; or 0, where a sequence may be empty."""
     is_written: bool = False
+    is_dense: bool = False
+    """The launcher asserts that it is contiguous."""
     is_guessed: bool = False
     """The host does not state its shape."""
 

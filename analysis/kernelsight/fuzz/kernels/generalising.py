@@ -191,7 +191,13 @@ class _Generaliser(Completion):
             for buffer in each.execution.written
         )
         shape = tuple(map(formula_of, value.shape))
-        form = TensorForm(shape, dtypes, is_written=is_written, is_guessed=name in self.guessed)
+        form = TensorForm(
+            shape,
+            dtypes,
+            is_written=is_written,
+            is_dense=self._is_dense(name),
+            is_guessed=name in self.guessed,
+        )
         contents, role = value.contents, self.roles.get(name)
         if contents.kind == "indices":
             return replace(form, holds="indices", limit=formula_of(contents.limit), spare=self._spare(name))
@@ -205,6 +211,13 @@ class _Generaliser(Completion):
         may_be_empty = "empty" in (ast.get_docstring(self.entry.function.node) or "").lower()
         limit = formula_of(contents.values[-1])  # type: ignore[arg-type]
         return replace(form, holds="offsets", limit=limit, spare=0 if may_be_empty else None)
+
+    def _is_dense(self, name: str) -> bool:
+        tests = [each.test for each in self.entry.function.node.body if isinstance(each, ast.Assert)]
+        for test in tests:
+            if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+                tests += test.values
+        return f"{name}.is_contiguous()" in map(ast.unparse, tests)
 
     def _spare(self, name: str) -> int | None:
         """The negative index that the launcher admits in so many words."""
