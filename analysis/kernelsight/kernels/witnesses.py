@@ -150,11 +150,11 @@ class Completion:
             for name, each in given.items()
             if each and not self.shapes.is_open(each)
         ]
-        for name, tensor in given.items():
-            primal = given.get(primal_of(name))
+        for gradient, tensor in given.items():
+            primal = given.get(primal_of(gradient))
             if tensor and primal and self.shapes.is_open(tensor) and not self.shapes.is_open(primal):
-                self.guessed.add(name)
-                self.shapes.imitate(tensor, self.shapes.of(primal_of(name), primal))
+                self.guessed.add(gradient)
+                self.shapes.imitate(tensor, self.shapes.of(primal_of(gradient), primal))
         # The first walk settles a shape, so those that were followed come first.
         followed = {access.buffer for survey in self.surveys for access in survey.accesses if access.offset}
         for survey, buffer in sorted(buffers, key=lambda each: each[1] not in followed):

@@ -14,11 +14,15 @@ from kernelsight.tensors.tensor import Tensor, unknown_tensor
 _SHAPE = r"`*[(\[](?P<dims>[\w\s,+*]+)[)\]]"
 
 
+def docstring_of(function: ast.AST) -> str:
+    return ast.get_docstring(function) or "" if isinstance(function, ast.FunctionDef) else ""
+
+
 def documented_tensors(function: ast.AST, sizes: Mapping[str, int]) -> dict[str, Tensor]:
     """One name is one size in all of them."""
     if not isinstance(function, ast.FunctionDef):
         return {}
-    text, specs, tensors = ast.get_docstring(function) or "", SpecReader(sizes), {}
+    text, specs, tensors = docstring_of(function), SpecReader(sizes), {}
     for parameter in (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs):
         name = parameter.arg
         annotation = ast.unparse(parameter.annotation) if parameter.annotation else "Tensor"

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from kernelsight.fuzz.kernels.docstrings import docstring_of
 from kernelsight.fuzz.kernels.families import Family, Form, Forms, Formula, Number, Sizes, TensorForm
 from kernelsight.fuzz.kernels.reading import Reading
 from kernelsight.interpreter.core.conditions import Truth
@@ -180,7 +181,8 @@ class _Generaliser(Completion):
             return -1 if names_axis(name, self.entry.function.node) else Number(value.formula)
         if not isinstance(value, TensorInput):
             return value
-        tensor, dtypes = tensor_in(self.entry.arguments.get(name)), (value.dtype,)
+        tensor = tensor_in(self.entry.arguments.get(name))
+        dtypes: tuple[str, ...] = (value.dtype,)
         if value.dtype in _FLOATS:
             dtypes = admitted(tensor.dtype, _FLOATS, self.facts) if tensor else _FLOATS
             # Some of what a step gets are its callers' buffers, which stay in float32. Nothing says which.
@@ -208,12 +210,13 @@ class _Generaliser(Completion):
             others = (each for key, each in siblings if key != name and isinstance(each, TensorInput))
             axes = {formula_of(n): None for each in others for n in each.shape if formula_of(n) not in shape}
             return replace(form, holds="lengths", limit=f"min({', '.join([*(axes or ['1']), '4096'])})")
-        may_be_empty = "empty" in (ast.get_docstring(self.entry.function.node) or "").lower()
+        may_be_empty = "empty" in docstring_of(self.entry.function.node).lower()
         limit = formula_of(contents.values[-1])  # type: ignore[arg-type]
         return replace(form, holds="offsets", limit=limit, spare=0 if may_be_empty else None)
 
     def _is_dense(self, name: str) -> bool:
-        tests = [each.test for each in self.entry.function.node.body if isinstance(each, ast.Assert)]
+        statements = ast.iter_child_nodes(self.entry.function.node)
+        tests = [each.test for each in statements if isinstance(each, ast.Assert)]
         for test in tests:
             if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
                 tests += test.values

@@ -15,7 +15,7 @@ from kernelsight.checking.explorer import Explorer, definitions_in
 from kernelsight.checking.option_trials import option_trials
 from kernelsight.checking.size_comments import declared_for
 from kernelsight.checking.specs import SpecReader
-from kernelsight.fuzz.kernels.docstrings import documented_tensors
+from kernelsight.fuzz.kernels.docstrings import docstring_of, documented_tensors
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.operations import call
 from kernelsight.interpreter.core.program import Program
@@ -156,11 +156,7 @@ def readings(target: Target) -> Iterator[Reading]:
 
     def read(options: Options) -> Reading | None:
         found = _Reader(target, options, trusts_docstring=True).read()
-        if (
-            found
-            and not (found.is_complete and found.launches)
-            and ast.get_docstring(found.call.function.node)
-        ):
+        if found and not (found.is_complete and found.launches) and docstring_of(found.call.function.node):
             return _Reader(target, options, trusts_docstring=False).read()
         return found
 
