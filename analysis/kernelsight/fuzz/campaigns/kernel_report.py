@@ -62,7 +62,7 @@ class KernelReport:
         lines = []
         if found := self.finding:
             where = [f"{found.span.path.name}:{found.span.line}", found.kernel]
-            where += [found.program and f"program {found.program}", found.lane and f"lane {found.lane}"]
+            where += [f"{name} {at}" for name, at in (("program", found.program), ("lane", found.lane)) if at]
             lines += ["", f"    {found.call}", "", f"At {', '.join(filter(None, where))}."]
             lines.append(f"Shrunk after {counted(self.inputs, 'input')} that ran kernels.")
         if self.skipped:
