@@ -69,6 +69,8 @@ class Diagnostic:
     witness: Witness | None = None
     precondition: str | None = None
     """For an audit finding, what the code assumes and does not state, such as "x is contiguous"."""
+    options: tuple[tuple[str, object], ...] = ()
+    """The constructor's arguments that lead to it, where the defaults do not. `...` is any but None."""
 
 
 @dataclass(frozen=True, slots=True)

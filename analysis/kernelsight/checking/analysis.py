@@ -23,7 +23,7 @@ from kernelsight.source.module import Module
 from kernelsight.trials.entries import ENTRY_CALLS
 from kernelsight.witness import Witness
 
-EntryKind = Literal["script", "function", "kernel", "constructor", "method"]
+EntryKind = Literal["script", "function", "kernel", "constructor", "method", "trial"]
 Subject = Function | Kernel | Instance | None
 
 

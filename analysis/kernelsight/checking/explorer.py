@@ -14,6 +14,7 @@ from kernelsight.checking.budgets import ENTRY_STEPS, Budget
 from kernelsight.checking.cells import starts_cell
 from kernelsight.checking.discharge import discharged
 from kernelsight.checking.launchers import is_launched_elsewhere, is_left_to_callers
+from kernelsight.checking.layer_trials import layer_trials
 from kernelsight.checking.option_trials import OptionTrial, option_trials
 from kernelsight.checking.reassigned import forget_reassigned
 from kernelsight.interpreter.core.choices import Choice
@@ -91,13 +92,13 @@ class Explorer:
         self.is_general = not (self.policy.reads_every_call or is_for_fork(module))
         """It leaves options undecided, and plans trials for them."""
         self.is_varied = False
-        self._spent = 0
+        self.spent = 0
         self._withheld: frozenset[Assumption] = frozenset()
         self._constructor: EntryCall | None = None
         self.planned: list[OptionTrial] = []
-        """For the launchers of the definition that was read last."""
+        """For the launchers and layers of the definition that was read last."""
         self.found_untried: dict[Definition, list[Diagnostic]] = {}
-        """What each definition with launchers showed before its trials."""
+        """What each definition with trials showed before its trials."""
 
     def note_limit(self, node: ast.AST, message: str) -> None:
         """The hint marks only a name or a line's start, so that an editor does not underline a whole body."""
@@ -233,7 +234,7 @@ class Explorer:
         try:
             self.guarded(name, node, lambda: results.append(action(arguments)))
             run.on_call = on_call
-            self._spent += budget.steps - run.steps
+            self.spent += budget.steps - run.steps
             if run.steps < 0:
                 message = (
                     f"{name} takes over {budget.steps:,} steps to read, so the rest of it is not checked"
@@ -310,7 +311,7 @@ class Explorer:
         name = name or function.name
         is_inherited = function.module is not self.module
         node = subject.cls.node if is_inherited and isinstance(subject, Instance) else function.node
-        position, spent = len(self.analysis.entries), self._spent
+        position, spent = len(self.analysis.entries), self.spent
         undecided = frame.run.undecided = []
         action, then = (
             partial(self.call, frame, function, subject, given, name),
@@ -326,7 +327,7 @@ class Explorer:
             if self.is_general and not all(each.is_remote for each in launches):
                 varies = any(each.is_direct for each in launches)
                 self.planned += option_trials(call, undecided, launches, varies)
-        elif kind == "method" and self._spent - spent < MOST_REREAD_STEPS:
+        elif kind == "method" and self.spent - spent < MOST_REREAD_STEPS:
             self._without(frame, function, given, OptionTrial(node, optional_objects(call)))
 
     def backward(self, frame: Frame, position: int) -> None:
@@ -376,7 +377,13 @@ class Explorer:
         """The arguments that this way of reading decides."""
         return {}
 
+    def constructor_arguments(
+        self, frame: Frame, function: Function, given: dict[str, Val]
+    ) -> dict[str, Val]:
+        return symbolic_arguments(frame, function, given, Kind.PARAMETER)
+
     def cls(self, frame: Frame, cls: Class) -> None:
+        spent = self.spent
         instance = frame.run.subject = Instance(frame, cls)
 
         def construct(arguments: dict[str, Val]) -> Val:
@@ -384,7 +391,7 @@ class Explorer:
             initialise = cls.lookup("__init__")
             if isinstance(initialise, Function) and initialise.signature.positional:
                 given = {initialise.signature.positional[0]: instance}
-                arguments.update(symbolic_arguments(frame, initialise, given, Kind.PARAMETER))
+                arguments.update(self.constructor_arguments(frame, initialise, given))
                 written = {key: arguments[key] for key in initialise.signature.parameters if key not in given}
                 self._constructor = EntryCall(cls.name, initialise, written)
                 invoke(frame, initialise, arguments)
@@ -403,6 +410,9 @@ class Explorer:
             construct,
             lambda: self.members(frame, instance),
         )
+        built = self._constructor
+        if self.is_general and built and built.name == cls.name and cls.node.col_offset == 0:
+            self.planned += layer_trials(cls, built, self.spent - spent)
 
     def members(self, frame: Frame, instance: Instance) -> None:
         cls = instance.cls

@@ -13,6 +13,7 @@ from kernelsight.checking.analysis import EntryKind, Subject
 from kernelsight.checking.arguments import option_values
 from kernelsight.checking.explorer import Explorer
 from kernelsight.checking.launchers import is_launched_elsewhere, launchers_elsewhere
+from kernelsight.checking.layer_runs import run_layer_trials
 from kernelsight.checking.option_trials import OptionTrial, option_trials
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.values import Val
@@ -96,6 +97,8 @@ class _TrialExplorer(Explorer):
 
 def run_trials(parent: Explorer, node: Definition, index: int, trials: Sequence[OptionTrial]) -> None:
     """Add to the analysis of `parent`, which has read the definition."""
+    run_layer_trials(parent, node, index, [each for each in trials if isinstance(each.node, ast.ClassDef)])
+    trials = [each for each in trials if not isinstance(each.node, ast.ClassDef)]
     analysis = parent.analysis
     seen: set[Hashable] = set()
     pending, own = deque(trials), {trial.node for trial in trials if trial.base}

@@ -42,7 +42,8 @@ class Reporter:
         self.module = analysis.module
         self.request = request or Request()
         self.gpu = analyser.index.settings_for(self.module.path).gpu
-        self._entries = {entry.node: entry for entry in reversed(analysis.entries) if entry.kind != "script"}
+        own = (entry for entry in reversed(analysis.entries) if entry.kind not in ("script", "trial"))
+        self._entries = {entry.node: entry for entry in own}
 
     def entry_of(self, node: ast.AST) -> Entry | None:
         return self._entries.get(node)

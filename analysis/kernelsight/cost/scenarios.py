@@ -166,7 +166,7 @@ def concrete_call(analysis: Analysis, target: Target) -> CallSite | None:
     parameters = target.function.signature.parameters
     for entry in analysis.entries:
         seen = {name: entry.recorded[node] for name, node in parameters.items() if node in entry.recorded}
-        if not seen or entry.node is target.function.node:
+        if not seen or entry.kind == "trial" or entry.node is target.function.node:
             continue
         facts = next(iter(seen.values())).facts
         values = {name: force_deeply(seen.value, facts) for name, seen in seen.items()}

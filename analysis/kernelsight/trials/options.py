@@ -23,7 +23,7 @@ class Given(Enum):
     """An optional argument is passed, and nothing more is known of it."""
 
 
-Setting: TypeAlias = Given | bool | int | float | str | None
+Setting: TypeAlias = Given | bool | int | float | str | tuple[int, int] | None
 Options: TypeAlias = dict[str, Setting]
 """By parameter."""
 
