@@ -61,6 +61,9 @@ class Domain:
     def on_use(self, frame: Frame, node: ast.expr, value: Val) -> None:
         """The value of `node` is about to be used in a way that None does not allow."""
 
+    def on_test(self, frame: Frame, node: ast.expr, value: Val) -> None:
+        """The truth of `node` is about to be taken."""
+
     def on_unbound(self, frame: Frame, node: ast.Name, value: Val) -> None:
         """A function reads a variable of its own, which is unbound or a `Choice` that may be."""
 
@@ -127,6 +130,7 @@ class Hooks:
         self.on_unknown_attribute = defined(each.on_unknown_attribute for each in domains)
         self.on_absent_attribute = defined(each.on_absent_attribute for each in domains)
         self.on_use = defined(each.on_use for each in domains)
+        self.on_test = defined(each.on_test for each in domains)
         self.on_unbound = defined(each.on_unbound for each in domains)
         self.on_rejection = defined(each.on_rejection for each in domains)
         self.on_tuple_misuse = defined(each.on_tuple_misuse for each in domains)

@@ -32,6 +32,8 @@ _COMPREHENSION_KINDS = {ast.ListComp: "list", ast.SetComp: "set", ast.GeneratorE
 def test(frame: Frame, node: ast.expr) -> Truth:
     value = frame.value(node)
     frame.node = node
+    for observe in frame.run.hooks.on_test:
+        observe(frame, node, value)
     return truth_of(frame, value)
 
 
@@ -170,6 +172,8 @@ def _boolean(frame: Frame, node: ast.BoolOp, start: int = 0) -> Val:
     if start == len(node.values) - 1:
         return value
     frame.node = node
+    for observe in frame.run.hooks.on_test:
+        observe(frame, node.values[start], value)
     sides = (lambda: _boolean(frame, node, start + 1)), (lambda: value)
     return branch_value(frame, truth_of(frame, value), *(sides if type(node.op) is ast.And else sides[::-1]))
 
