@@ -11,10 +11,12 @@ from kernelsight.interpreter.core.choices import Choice
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.journal import UNBOUND
 from kernelsight.interpreter.core.run import Undecidable
+from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val, is_constant
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.kernels.launch import Launch
 from kernelsight.sizes import TRIAL, Assumed, Assumption
+from kernelsight.tensors.tensor import Tensor
 from kernelsight.trials.entries import EntryCall
 from kernelsight.trials.meanings import holds_boundaries
 from kernelsight.trials.options import OTHER_FLOAT, Given, OptionReader, Options, option_text, plain_defaults
@@ -85,6 +87,8 @@ def option_trials(
         # Nothing provides for its absence, so a valid call gives it.
         if base[name] is None and name in passed - tested and reader.is_float(name):
             base[name] = OTHER_FLOAT
+        elif base[name] is None and name not in tested and _is_used_as_tensor(entry, name, launches):
+            base[name] = Given.PRESENT
     needs = list(_needs(reader, launches))
     for name, under in needs:
         if name not in tested and _includes(base, under) and base.get(name, UNBOUND) is None:
@@ -110,6 +114,14 @@ def option_trials(
         if part and part not in parts:
             parts.append(part)
     return trials + [OptionTrial(node, base, pack) for pack in _packed(parts, paths, base)[:MOST_TRIALS]]
+
+
+def _is_used_as_tensor(entry: EntryCall, name: str, launches: Sequence[Launch]) -> bool:
+    """Whether the host has, on its way to every launch."""
+    value = entry.arguments.get(name)
+    return isinstance(value, Opaque) and all(
+        isinstance(each.facts.known.get(value), Tensor) for each in launches
+    )
 
 
 def _includes(options: Options, part: Options) -> bool:
