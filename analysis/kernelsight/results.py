@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from kernelsight.witness import Witness
+from kernelsight.witness import Variant, Witness
 
 Severity = Literal["error", "warning", "hint"]
 EdgeKind = Literal["call", "launch", "forward", "decorator"]
@@ -69,8 +69,8 @@ class Diagnostic:
     witness: Witness | None = None
     precondition: str | None = None
     """For an audit finding, what the code assumes and does not state, such as "x is contiguous"."""
-    options: tuple[tuple[str, object], ...] = ()
-    """The constructor's arguments that lead to it, where the defaults do not. `...` is any but None."""
+    variant: Variant | None = None
+    """How a layer has to be built to show it, where the defaults do not."""
 
 
 @dataclass(frozen=True, slots=True)

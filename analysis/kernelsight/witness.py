@@ -73,6 +73,15 @@ class Trial:
         return f"{callee}({_listed(self.arguments)})" + (", then backward" if self.backward else "")
 
 
+@dataclass(frozen=True, slots=True)
+class Variant:
+    """A layer with other options than its defaults."""
+
+    layer: str
+    options: tuple[tuple[str, object], ...]
+    """A name with a dot is a config's field, and `...` is any value but None."""
+
+
 SymptomKind = Literal[
     "raises",  # The host, the launcher or the compiler's front end refuses the call.
     "stray access",  # An active lane leaves its tensor, or the axis that it walks.

@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import replace
 
 from kernelsight.checking.analysis import Entry
-from kernelsight.checking.arguments import option_values
+from kernelsight.checking.arguments import default_assumption, option_values
 from kernelsight.checking.explorer import Explorer
 from kernelsight.checking.option_trials import OptionTrial
 from kernelsight.interpreter.core.frame import Frame
@@ -21,7 +21,9 @@ from kernelsight.interpreter.objects.functions import Function
 from kernelsight.results import Diagnostic
 from kernelsight.sizes import PRECONDITION, Assumed, Assumption
 from kernelsight.source.file import Definition
+from kernelsight.trials.entries import ENTRY_CALLS
 from kernelsight.trials.options import Given
+from kernelsight.witness import Variant
 
 MOST_STEPS_APART = 8000
 """For trying the options of a class one by one, where together they fail."""
@@ -29,7 +31,10 @@ MOST_STEPS_APART = 8000
 
 def _left_at_default(frame: Frame, fault: Fault) -> list[Assumption]:
     """Whoever sets one option may well know to set another with it."""
-    behind = (*fault.assumes, *frame.facts.assumptions_behind(fault.about))
+    behind = {*fault.assumes, *frame.facts.assumptions_behind(fault.about)}
+    for entry in frame.run.notes[ENTRY_CALLS]:
+        # Any call may leave out what `forward` does not require.
+        behind -= {default_assumption(entry.function, name) for name in entry.function.signature.defaults}
     return [PRECONDITION] if any(each.kind is Assumed.DEFAULT for each in behind) else []
 
 
@@ -108,7 +113,10 @@ def run_layer_trials(parent: Explorer, node: Definition, index: int, trials: Seq
             return explorer.spent
         if found:
             options = tuple((name, ... if s is Given.PRESENT else s) for name, s in trial.changes.items())
-            found = [replace(each, options=options) for each in new_in(read(trial, explains=True))]
+            found = [
+                replace(each, variant=Variant(node.name, options))
+                for each in new_in(read(trial, explains=True))
+            ]
             analysis.diagnostics += found
             seen.update((each.span, each.rule) for each in found)
         if analysis.records_values:

@@ -18,7 +18,7 @@ from kernelsight.reproducer.layers.writing import write_layer
 from kernelsight.reproducer.passes.application import is_pass
 from kernelsight.reproducer.passes.backend_operators import with_backend_operators
 from kernelsight.reproducer.passes.writing import write_pass
-from kernelsight.reproducer.replay import replay_script
+from kernelsight.reproducer.replay import replay_script, statement_at
 from kernelsight.reproducer.script import RESERVED, Main, assemble
 from kernelsight.reproducer.stand_ins import LightOrigins, with_optional_imports
 from kernelsight.results import Reproducer, ReproducerOptions, UsageError
@@ -55,7 +55,7 @@ def extract(
         found = subjects.finding_on(analysis, target, rule)
         # Sizes, timing and compiling alone ask for another call than the witness's.
         is_plain = not (options.sizes or options.compile_only or options.form == "benchmark")
-        if found and found.witness and is_plain:
+        if found and found.witness and is_plain and not found.variant:
             return replay_script(analyser.index, found, found.witness, options)
         subject = subjects.of_line(analysis, target, rule)
     elif rule:
@@ -192,9 +192,9 @@ class _Extraction:
         main, diagnostic = self._blank_main(found), self.subject.diagnostic
         layer = Layer(self.analyser, self.origins, cls, constructor, examples, found)
         case = call_case(self.analyser, self.subject.module, cls, method)
-        write_layer(
-            main, layer, found.names[self.symbol], method, case, diagnostic.rule if diagnostic else None
-        )
+        if diagnostic and diagnostic.variant and self.options.form != "benchmark":
+            main.failing_lines = statement_at(self.analyser.index, diagnostic.span)[1]
+        write_layer(main, layer, found.names[self.symbol], method, case, diagnostic)
         return found, main
 
     def _header(self, found: Slice) -> list[str]:

@@ -204,7 +204,7 @@ def _watcher(index: Index, finding: Diagnostic, witness: Witness, writer: _CallW
     }
     if symptom.kind == "raises":
         inner = [related.span for related in finding.related if related.message in _FAILING_PLACES]
-        statements = [_statement_at(index, span) for span in inner or [finding.span]]
+        statements = [statement_at(index, span) for span in inner or [finding.span]]
         fields["lines"] = tuple(line for _, lines in statements for line in lines)
         fields["in_autograd"] = witness.trials[0].backward and isinstance(statements[0][0], ast.Return)
     texts = [f"{name}={value!r}" for name, value in fields.items() if value]
@@ -213,7 +213,7 @@ def _watcher(index: Index, finding: Diagnostic, witness: Witness, writer: _CallW
     return f"{_WATCHERS[symptom.kind]}({', '.join(texts)})"
 
 
-def _statement_at(index: Index, span: Span) -> tuple[ast.stmt, list[str]]:
+def statement_at(index: Index, span: Span) -> tuple[ast.stmt, list[str]]:
     """The innermost statement, and its lines. Of one that holds others, only the head counts."""
     file = index.module_at(span.path).file
     around = [

@@ -13,7 +13,23 @@ from kernelsight.results import ReproducerOptions
 from kernelsight.slicing.slices import Slice
 
 WIDTH = 100
-RESERVED = ("timed", "test_reproducer", "main", "DEVICE", "BFLOAT16", "interpreter", "library")
+RESERVED = ("timed", "test_reproducer", "main", "DEVICE", "BFLOAT16", "interpreter", "library", "verdict")
+_VERDICT = '''\
+def verdict():
+    """1 while the fault shows, 0 once the code is mended, and 2 if the call fails elsewhere."""
+    import traceback
+
+    try:
+        main()
+    except Exception as error:
+        traceback.print_exc()
+        if any(frame.line in {lines!r} for frame in traceback.extract_tb(error.__traceback__)):
+            print(f"reproduced: {{type(error).__name__}}: {{error}}")
+            return 1
+        print("inconclusive: the call fails on another line")
+        return 2
+    print("not reproduced")
+    return 0'''
 
 
 @dataclass
@@ -33,6 +49,9 @@ class Main:
     calls: list[str] = field(default_factory=list)
     records: dict[str, None] = field(default_factory=dict)
     """The arguments that are no real objects, but only the fields that the code reads."""
+
+    failing_lines: list[str] = field(default_factory=list)
+    """The text of the statement that has to raise, if the script is to say whether it does."""
 
     def fresh(self) -> "Main":
         """An empty one under the same settings, for trying another launch."""
@@ -123,12 +142,16 @@ def assemble(
         is_interpreted = has_kernels and not options.compile_only
         opening.append(interpreter_mode.BFLOAT16 if is_interpreted else "BFLOAT16 = torch.bfloat16")
     opening.append("\n".join(main.sizes))
+    test, run = "main()", "main()"
+    if main.failing_lines:
+        test, run = "assert verdict() == 0", "raise SystemExit(verdict())"
     parts = [
         "\n\n".join(filter(None, opening)),
         found.code,
         "def main():\n" + textwrap.indent(body, "    "),
-        "def test_reproducer():\n    main()\n"
+        *[_VERDICT.format(lines=main.failing_lines)] * bool(main.failing_lines),
+        f"def test_reproducer():\n    {test}\n"
         if options.form == "pytest"
-        else 'if __name__ == "__main__":\n    main()\n',
+        else f'if __name__ == "__main__":\n    {run}\n',
     ]
     return "\n\n\n".join(parts)

@@ -68,6 +68,8 @@ def of_line(analysis: Analysis, line: int, rule: str | None) -> Subject:
 
 def _of_diagnostic(analysis: Analysis, found: Diagnostic) -> Subject:
     module = analysis.module
+    if found.variant:
+        return Subject(module, found.variant.layer, None, found)
     callers = [r.span for r in found.related if r.message == _CALLER and r.span.path == module.path]
     # The outermost caller is the one whose values led to the fault.
     names = [name for span in (found.span, *callers) if (name := _around(module, span.line))]

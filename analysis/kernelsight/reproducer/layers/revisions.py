@@ -28,6 +28,17 @@ def revisions(draft: Draft, failure: Failure) -> Iterator[Revision]:
         yield from _other_axes(draft, failure)
 
 
+def additions(draft: Draft) -> Iterator[Revision]:
+    """What takes a draft that runs into more branches: a count that is 0, or an argument that is left out."""
+    for symbol in draft.symbols(CONSTRUCTOR):
+        if draft.number(symbol.size) == 0 and not draft.scenario.is_fixed(symbol):
+            yield 0.5, partial(draft.with_numbers, {symbol: 2})
+    for slot in draft.slots(CALL):
+        if draft.value(slot) is OMITTED:
+            for rank, option in enumerate(draft.options[slot][1:]):
+                yield 1 + rank / 8, partial(draft.with_values, {slot: option})
+
+
 def _other_options(draft: Draft, failure: Failure) -> Iterator[Revision]:
     words = set(re.findall(r"\w+", failure.line))
     for slot, options in draft.options.items():

@@ -3,11 +3,11 @@
 import heapq
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from kernelsight.reproducer.layers.drafts import CALL, CONSTRUCTOR, Draft, Input, parts_of
 from kernelsight.reproducer.layers.dry_run import DryRun, Failure
-from kernelsight.reproducer.layers.revisions import revisions
+from kernelsight.reproducer.layers.revisions import additions, revisions
 
 _COST_OF_STARTING_AGAIN = 3.2
 _REWARD_FOR_PROGRESS = 4
@@ -17,9 +17,17 @@ _MOST_ELEMENTS = 1 << 23
 
 
 def best_draft(
-    dry_run: DryRun, first: Draft, start_again: Callable[[], Draft], wanted_rule: str | None
+    dry_run: DryRun,
+    first: Draft,
+    start_again: Callable[[], Draft],
+    wanted_rule: str | None,
+    wanted_lines: Sequence[str] = (),
 ) -> tuple[Draft, Failure | None]:
-    """The first draft with no failure, or with a fault of the rule that is wanted; else the furthest."""
+    """The first draft with no failure, or with a fault of the rule that is wanted; else the furthest.
+
+    With `wanted_lines`, one that runs is only a start towards one that fails there.
+    """
+    running: Draft | None = None
     order = itertools.count()
     queue: list[tuple[float, int, Callable[[], Draft]]] = [(0, next(order), lambda: first)]
     queue.append((_COST_OF_STARTING_AGAIN, next(order), start_again))
@@ -35,7 +43,12 @@ def best_draft(
         failure = dry_run.failure_of(draft)
         if furthest and dry_run.steps_left <= 0:
             break
-        if failure is None or (wanted_rule and failure.rule == wanted_rule):
+        if wanted_lines and failure is None:
+            running = running or draft
+            for extra, revised in additions(draft):
+                heapq.heappush(queue, (cost + extra - _REWARD_FOR_PROGRESS, next(order), revised))
+            continue
+        if failure is None or _is_wanted(failure, wanted_rule, wanted_lines):
             if furthest is None or dry_run.parameter_count(draft) <= _MOST_PARAMETERS:
                 return draft, None
             continue
@@ -44,8 +57,16 @@ def best_draft(
             furthest = draft, failure
         for extra, revised in revisions(draft, failure):
             heapq.heappush(queue, (cost + extra, next(order), revised))
+    if running:
+        return running, None
     assert furthest
     return furthest
+
+
+def _is_wanted(failure: Failure, rule: str | None, lines: Sequence[str]) -> bool:
+    if lines:
+        return failure.rule in (rule, None) and failure.line.strip() in lines
+    return rule is not None and failure.rule == rule
 
 
 def _reach(failure: Failure) -> tuple[bool, int]:

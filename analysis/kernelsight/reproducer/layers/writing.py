@@ -10,11 +10,12 @@ from kernelsight.reproducer.layers import sizes
 from kernelsight.reproducer.layers.arguments import CallOptions
 from kernelsight.reproducer.layers.configs import Shrink
 from kernelsight.reproducer.layers.constructor import ConstructorOptions, Layer
-from kernelsight.reproducer.layers.drafts import CALL, CONSTRUCTOR, Draft, Input, Record, spell
+from kernelsight.reproducer.layers.drafts import CALL, CONSTRUCTOR, OMITTED, Draft, Input, Record, Slot, spell
 from kernelsight.reproducer.layers.dry_run import DryRun
 from kernelsight.reproducer.layers.search import best_draft
 from kernelsight.reproducer.scenario import Scenario
 from kernelsight.reproducer.script import Main
+from kernelsight.results import Diagnostic
 from kernelsight.sizes import Size
 
 _EMPTY = re.compile(r"\b(empty|empty_like|new_empty|Tensor|FloatTensor)\(")
@@ -27,14 +28,24 @@ for {weight} in {model}.state_dict().values():  # Seed what the layer leaves for
 
 
 def write_layer(
-    main: Main, layer: Layer, name: str, method: ast.FunctionDef | None, case: CallCase, rule: str | None
+    main: Main,
+    layer: Layer,
+    name: str,
+    method: ast.FunctionDef | None,
+    case: CallCase,
+    finding: Diagnostic | None,
 ) -> None:
-    """With `rule`, a draft that fails with that diagnostic is as good as one that runs."""
+    """With a `finding`, a draft that fails so is as good as one that runs, or better if it has a variant."""
 
     def draft_with(shrink: Shrink) -> Draft:
         scenario = Scenario(case.facts, ragged=not layer.found.kernels, chosen=main.given)
         named = sizes.Sizes(scenario)
         options = dict(ConstructorOptions(layer, named, shrink).slots(case.constructor))
+        for key, setting in finding.variant.options if finding and finding.variant else ():
+            owner, _, field = key.rpartition(".")
+            slot = Slot(owner or CONSTRUCTOR, field)
+            given = [each for each in options.get(slot, ()) if each is not OMITTED and each is not None]
+            options[slot] = (given or [None]) if setting is ... else [setting]
         call = CallOptions(named, options, layer.takes_images)
         options.update(call.slots(method, case.arguments) if method else ())
         usual = dict(scenario.values)
@@ -46,7 +57,8 @@ def write_layer(
 
     member = "" if method is None or method.name in ("forward", "__call__") else f".{method.name}"
     dry_run = DryRun(layer, name, member if method else None)
-    draft, failure = best_draft(dry_run, draft_with(sizes.small), lambda: draft_with(sizes.authors), rule)
+    first, rule = draft_with(sizes.small), finding.rule if finding else None
+    draft, failure = best_draft(dry_run, first, lambda: draft_with(sizes.authors), rule, main.failing_lines)
     if failure:
         main.unresolved.append(f"no arguments were found that get past `{failure.line.strip()[:60]}`")
     draft.scenario.values.update(draft.numbers)
