@@ -2,9 +2,10 @@ from kernelsight.rules import define
 
 RULE = define(
     __name__,
-    "A kernel is given a buffer that was allocated on another device than its inputs.",
+    "An operation or a kernel is given a tensor that was made on another device than its inputs.",
     """With no `device`, a new tensor is on the CPU. With `device="cuda"` it is on the current GPU, which
-    need not be the one that holds the inputs, and the kernel then writes to another GPU's memory.""",
+    need not be the one that holds the inputs, and the kernel then writes to another GPU's memory.
+    A tensor in a plain attribute of a module stays on the CPU when the module is moved.""",
     "Allocate it with the `device` of an input.",
     """
   import torch

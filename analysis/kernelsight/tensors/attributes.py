@@ -20,6 +20,7 @@ from kernelsight.tensors.layout import stride_symbol, strides_of
 from kernelsight.tensors.ops.environment import DEVICE
 from kernelsight.tensors.registration import operation
 from kernelsight.tensors.tensor import PROPERTIES, Tensor, numel, presume_tensor, tensor_behind
+from kernelsight.tensors.training.residence import device_was_read
 
 MOST_LISTED = 16
 
@@ -30,6 +31,11 @@ def _rank(frame: Frame, tensor: Tensor) -> Dim:
 
 def _elements(frame: Frame, tensor: Tensor) -> Dim:
     return frame.facts.dim(numel(frame.facts.shape(tensor.shape)))
+
+
+def _device(frame: Frame, tensor: Tensor) -> Val:
+    device_was_read(tensor)
+    return DEVICE
 
 
 def _through(method: str, *arguments: Val) -> Callable[[Frame, Tensor], Val]:
@@ -44,7 +50,7 @@ PROPERTIES.update(
     shape=lambda frame, tensor: frame.facts.shape(tensor.shape),
     dtype=lambda frame, tensor: tensor.dtype.resolved(frame),
     ndim=_rank,
-    device=lambda *_: DEVICE,
+    device=_device,
     itemsize=lambda _, tensor: tensor.dtype.itemsize,
     nbytes=lambda frame, tensor: _elements(frame, tensor) * tensor.dtype.itemsize,
     T=_through("__reversed_dims__"),

@@ -17,6 +17,7 @@ from kernelsight.tensors import attributes, batches, guards, tables, tuple_misus
 from kernelsight.tensors.agreement import NO_COINCIDENCE
 from kernelsight.tensors.conventions import is_benchmark
 from kernelsight.tensors.ops import custom_operators
+from kernelsight.tensors.training import members
 
 # The run with a benchmark's own numbers tells whether its sizes coincide.
 _OTHER_INPUTS = Assumption(Assumed.PLACEHOLDER, "that the benchmark is given other inputs than its own")
@@ -28,6 +29,9 @@ class Tensors(Domain):
 
     def on_return(self, frame: Frame, node: ast.Return, value: Val) -> None:
         declared.check_return(frame, node, value)
+
+    def on_exit(self, frame: Frame) -> None:
+        members.after_constructor(frame)
 
     def on_annotation(self, frame: Frame, node: ast.AnnAssign, value: Val) -> None:
         declared.check_assignment(frame, node, value)

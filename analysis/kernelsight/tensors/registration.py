@@ -26,6 +26,7 @@ from kernelsight.tensors.calls import Call
 from kernelsight.tensors.devices import note_placement
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor
+from kernelsight.tensors.training.flow import pass_on
 
 Action = TypeVar("Action", bound=Callable[..., Val])
 _WHATEVER_THE_RANK = frozenset({"linear-mismatch", "dtype-mismatch", "tuple-as-tensor"})
@@ -85,6 +86,9 @@ class TensorOperation(Operation):
             result = call.target or self._shapeless(call)
         if isinstance(result, Tensor) and not arguments.open:
             note_placement(frame, self.name, keywords, result)
+        if not arguments.open and out is None:
+            call.name = self.name  # A rule may have renamed it for the trace.
+            pass_on(call, positional, keywords, result)
         if self.name in _NEVER_NEGATIVE and isinstance(result, Tensor):
             result.storage.is_nonnegative = True
         if keywords.get("requires_grad") is True and isinstance(result, Tensor):

@@ -9,6 +9,7 @@ from kernelsight.interpreter.core.choices import Merger
 from kernelsight.interpreter.core.conditions import Condition
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY, External, call_rule, unknown_call
+from kernelsight.interpreter.core.notes import Notes
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Site, Val, Value
 from kernelsight.sizes import Dim, Facts, Kind, Rest, Shape, product, show_shape
@@ -30,6 +31,29 @@ class Placement(NamedTuple):
     site: Site
 
 
+class Residence(NamedTuple):
+    """Whether a tensor goes to the device that the model and its inputs are moved to."""
+
+    made_at: Site | None
+    """Where one that stays on the default device, or what it is computed from, was made."""
+    attribute: str | None = None
+    """The plain attribute of a module that holds it."""
+
+
+WITH_MODEL = Residence(None)
+
+
+class Saving(NamedTuple):
+    """An operation's keeping of a tensor for the backward pass."""
+
+    operation: str
+    site: Site
+    guards: tuple[Condition, ...]
+    """The branches that it happened in."""
+    entry: Notes
+    """Those of the entry that it happened in."""
+
+
 class Storage:
     """An allocation. Views share one."""
 
@@ -38,9 +62,11 @@ class Storage:
         "contents",
         "dtype",
         "elements",
+        "has_history",
         "is_nonnegative",
         "placement",
         "requires_grad",
+        "residence",
     )
 
     def __init__(self, elements: Dim, dtype: DType) -> None:
@@ -50,12 +76,15 @@ class Storage:
         """The items of those of its tensors that are short constant vectors, until anything writes to it."""
         self.elements = elements
         self.dtype = dtype
+        self.has_history = False
+        """Computed from what requires grad, while autograd was at work."""
         self.is_nonnegative = False
         """Made by an operation that gives no negative number, such as softmax."""
         self.placement: Placement | None = None
         """Set when it is made, and never changed."""
         self.requires_grad = False
         """As the code asked for it. What is computed from it is not marked."""
+        self.residence: Residence | None = None
 
     def lose_track(self) -> None:
         """From here on it may be written under a name that we do not connect with it."""
@@ -70,7 +99,9 @@ class Tensor(Value):
         "dtype",
         "is_detached",
         "is_parameter",
+        "may_be_number",
         "name",
+        "saving",
         "shape",
         "storage",
         "stride_symbols",
@@ -98,6 +129,9 @@ class Tensor(Value):
         self.name = name
         self.is_parameter = False
         self.is_detached = False
+        self.may_be_number = False
+        """Picked from a tensor of unknown rank, which may have been a vector of sizes."""
+        self.saving: Saving | None = None
         self.axis_was_added = False
         """True if the author gave it a dim of size 1 on purpose, as `x[:, None]` does."""
         self.stride_symbols: dict[int, Dim] | None = None
@@ -169,6 +203,11 @@ class Tensor(Value):
         shape = merger.shape(self.shape, other.shape)
         merged = Tensor(shape, self.dtype.merge(other.dtype, merger), contiguous=contiguous)
         merged.axis_was_added = self.axis_was_added or other.axis_was_added
+        if self.storage.residence == other.storage.residence:
+            merged.storage.residence = self.storage.residence
+        merged.storage.has_history = self.storage.has_history and other.storage.has_history
+        merged.storage.has_history &= not (self.is_detached or other.is_detached)
+        merged.may_be_number = self.may_be_number or other.may_be_number
         return merged
 
     def describe(self, facts: Facts) -> str | None:
@@ -210,7 +249,10 @@ class UnknownMember(Opaque):
 
 def unknown_tensor(name: str | None = None, kind: Kind = Kind.UNKNOWN) -> Tensor:
     """A tensor of any rank, type and layout."""
-    return Tensor((Rest(name, kind),), DType(name and f"{name}.dtype"), contiguous=None, name=name)
+    tensor = Tensor((Rest(name, kind),), DType(name and f"{name}.dtype"), contiguous=None, name=name)
+    if kind is Kind.INPUT:
+        tensor.storage.residence = WITH_MODEL
+    return tensor
 
 
 def tensor_behind(value: Opaque) -> Tensor:

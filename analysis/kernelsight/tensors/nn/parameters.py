@@ -16,7 +16,7 @@ from kernelsight.tensors.calls import require_whole
 from kernelsight.tensors.default_dtype import default_dtype
 from kernelsight.tensors.dtypes import FLOAT32, DType
 from kernelsight.tensors.nn.functional.windows import is_one_number
-from kernelsight.tensors.tensor import Tensor, unknown_tensor
+from kernelsight.tensors.tensor import WITH_MODEL, Tensor, unknown_tensor
 
 _INITIALISERS = """uniform normal trunc_normal constant ones zeros eye dirac xavier_uniform xavier_normal
     kaiming_uniform kaiming_normal orthogonal sparse"""
@@ -32,6 +32,7 @@ class Parameter(Tensor):
 def parameter_like(source: Tensor, dtype: DType, requires_grad: bool = True) -> Tensor:
     tensor = Parameter(source.shape, dtype, contiguous=source.contiguous, strides=source.strides)
     tensor.is_parameter, tensor.storage.requires_grad = True, requires_grad
+    tensor.storage.residence = WITH_MODEL
     return tensor
 
 
@@ -85,9 +86,12 @@ def as_parameter(frame: Frame, data: Val = None, requires_grad: Val = True) -> T
 def as_buffer(frame: Frame, data: Val = None, *, persistent: Val = True) -> Val:
     if isinstance(data, Tensor):
         data.escape(frame)  # A checkpoint may load other items.
+        data.storage.residence = WITH_MODEL
     if not isinstance(data, Tensor) or (dtype := _as_converted(frame, data.dtype)) is data.dtype:
         return data
-    return Tensor(data.shape, dtype, contiguous=data.contiguous, strides=data.strides)
+    buffer = Tensor(data.shape, dtype, contiguous=data.contiguous, strides=data.strides)
+    buffer.storage.residence = WITH_MODEL
+    return buffer
 
 
 def _unchanged(frame: Frame, arguments: Arguments) -> Val:

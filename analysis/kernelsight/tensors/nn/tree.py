@@ -140,7 +140,7 @@ def _walk(frame: Frame, value: Val, path: Val, seen: set[int]) -> Iterator[tuple
             yield from _walk(frame, child, below, seen)
 
 
-def _instances(frame: Frame, module: Val) -> list[Instance]:
+def instances_below(frame: Frame, module: Val) -> list[Instance]:
     found = (getattr(each, "element", each) for _, each in _walk(frame, module, "", set()))
     return [each for each in found if isinstance(each, Instance)]
 
@@ -163,9 +163,9 @@ def _own_parameters(frame: Frame, module: Instance) -> Iterator[tuple[Val, Tenso
 
 def _any_parameters(frame: Frame, module: Val) -> Repeat:
     """Any number of tensors: code that goes through them sets flags, or asks for a dtype or a device."""
-    dtypes = {own.dtype for each in _instances(frame, module) for _, own in _own_parameters(frame, each)}
+    dtypes = {own.dtype for each in instances_below(frame, module) for _, own in _own_parameters(frame, each)}
     dtype = dtypes.pop() if len(dtypes) == 1 else DType(None)
-    return Repeat(AnyParameter(_instances(frame, module), dtype), fresh(low=0))
+    return Repeat(AnyParameter(instances_below(frame, module), dtype), fresh(low=0))
 
 
 def _named_parameters(frame: Frame, module: Val) -> list[tuple[Val, Val]]:
@@ -193,7 +193,7 @@ def named_parameters(frame: Frame, module: Val) -> List:
 
 @LIBRARY.function("torch._kernelsight.replace_parameters")
 def replace_parameters(frame: Frame, module: Val) -> None:
-    for instance in _instances(frame, module):
+    for instance in instances_below(frame, module):
         for name, value in list(instance.attributes.items()):
             if isinstance(value, Tensor) and value.is_parameter:
                 frame.write(instance.attributes, name, parameter_like(unknown_tensor(), DType(None)))
@@ -201,7 +201,7 @@ def replace_parameters(frame: Frame, module: Val) -> None:
 
 @LIBRARY.function("torch._kernelsight.set_mode")
 def set_mode(frame: Frame, module: Val, training: Val) -> None:
-    for instance in _instances(frame, module):
+    for instance in instances_below(frame, module):
         frame.write(instance.attributes, "training", training)
 
 
@@ -218,13 +218,13 @@ LIBRARY.constants["torch._kernelsight.MODE"] = Mode()
 
 @LIBRARY.function("torch._kernelsight.convert")
 def convert_module(frame: Frame, module: Val, *targets: Val, memory_format: Val = None) -> None:
-    convert(frame, _instances(frame, module), targets, memory_format)
+    convert(frame, instances_below(frame, module), targets, memory_format)
 
 
 @LIBRARY.function("torch._kernelsight.applied_to_all")
 def applied_to_all(frame: Frame, module: Val, function: Val) -> None:
     if assigns_data(function):
-        forget_data(frame, _instances(frame, module))
+        forget_data(frame, instances_below(frame, module))
 
 
 @LIBRARY.function("torch._kernelsight.is_mapping")

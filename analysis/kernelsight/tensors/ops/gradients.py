@@ -13,6 +13,7 @@ from kernelsight.tensors.calls import Call
 from kernelsight.tensors.modes import Mode
 from kernelsight.tensors.registration import operation
 from kernelsight.tensors.tensor import PROPERTIES, Tensor
+from kernelsight.tensors.training.overwrites import GRADIENT_MODES
 
 
 class GradientMode(Mode):
@@ -26,9 +27,11 @@ class GradientMode(Mode):
 
     def enter(self, frame: Frame) -> Val:
         self._starts.append(len(frame.run.trace))
+        frame.run.notes.add(GRADIENT_MODES, self)
         return None
 
     def exit(self, frame: Frame) -> None:
+        del frame.run.notes[GRADIENT_MODES][-1:]
         trace, start = frame.run.trace, self._starts.pop()
         # An inner mode was left earlier, so its mark stands.
         trace[start:] = (

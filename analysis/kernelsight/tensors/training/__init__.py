@@ -1,0 +1,1 @@
+"""What goes wrong only once a model is moved to a GPU or trained."""
