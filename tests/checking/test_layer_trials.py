@@ -112,4 +112,4 @@ def test_a_fault_that_also_needs_a_default_is_left_to_audits(tmp_path):
 
 def test_shapes_show_on_a_branch_that_the_defaults_rule_out():
     source = layer("self.wide", operand="y", rule=None)
-    check(source.replace("return self.last(y)", "z = self.last(y)  # revealed: float32[..., 4]"))
+    check(source.replace("return self.last(y)", "z = self.last(y)  # revealed: [..., 4]"))
