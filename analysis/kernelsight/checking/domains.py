@@ -1,8 +1,10 @@
 """Every domain that the interpreter is given, in the order in which they are asked."""
 
 from kernelsight.checking.absence.uses import AbsentValues
+from kernelsight.checking.dropped.results import DroppedResults
 from kernelsight.checking.foreign import ForeignArrays
 from kernelsight.checking.templates import Templates
+from kernelsight.checking.truth.domain import TestedValues
 from kernelsight.interpreter.core.domain import Domain
 from kernelsight.kernels.domain import Kernels
 from kernelsight.passes.domain import Graphs, Passes
@@ -15,5 +17,7 @@ DOMAINS: tuple[Domain, ...] = (
     Passes(),
     ForeignArrays(),
     Templates(),
+    TestedValues(),
+    DroppedResults(),
     AbsentValues(),
 )

@@ -10,6 +10,7 @@ from typing import Any
 
 from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.benchmark import BENCHMARK_ENTRY, benchmark_inputs, benchmark_model, is_benchmark
+from kernelsight.checking.dropped.definitions import check_definition
 from kernelsight.checking.explorer import Explorer, definitions_in
 from kernelsight.checking.option_trials import OptionTrial
 from kernelsight.checking.stack import with_deep_stack
@@ -62,6 +63,7 @@ class FileCheck(Explorer):
         return self.analysis
 
     def definition(self, node: Definition, index: int) -> None:
+        self.guarded(node.name, node, lambda: check_definition(self.start(), node))
         super().definition(node, index)
         if self.planned:
             self._trials.append(partial(self.try_options, node, index, self.planned))

@@ -2,9 +2,10 @@ from kernelsight.rules import define
 
 RULE = define(
     __name__,
-    "The result of a pass that builds a new graph is dropped.",
+    "The result of a pass or a tensor operation that does not work in place is dropped.",
     """`EdgeProgramManager.transform`, an `ExportPass` and a `Transformer` return their work, and leave
-    their input as it was. The code then goes on with the old graph.""",
+    their input as it was. So do `x.contiguous()`, `x.to(device)` and `x.masked_fill(mask, 0)`. The code then
+    goes on with the old value.""",
     "Assign the result, and use that.",
     """
   import torch

@@ -1,0 +1,1 @@
+"""Values and options that the code computes or accepts, and that then have no effect."""
