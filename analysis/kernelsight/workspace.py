@@ -24,6 +24,7 @@ from kernelsight.results import (
     Reproducer,
     ReproducerOptions,
     ShapeHint,
+    Span,
     UsageError,
 )
 from kernelsight.source.index import Index
@@ -144,6 +145,12 @@ class Workspace:
         from kernelsight.presentation.hints import shape_hints
 
         return shape_hints(self._analysis(path, record=True))
+
+    def host_syncs(self, path: Path) -> list[Span]:
+        """Where a `forward` or a launcher makes the host wait for the GPU."""
+        from kernelsight.presentation.syncs import host_syncs
+
+        return host_syncs(self._analysis(path, record=True))
 
     def argument_hints(self, path: Path) -> list[ArgumentHint]:
         from kernelsight.presentation.operators import argument_hints

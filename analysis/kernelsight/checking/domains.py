@@ -9,6 +9,7 @@ from kernelsight.interpreter.core.domain import Domain
 from kernelsight.kernels.domain import Kernels
 from kernelsight.passes.domain import Graphs, Passes
 from kernelsight.tensors.domain import Tensors
+from kernelsight.tensors.syncs import HostSyncs
 
 DOMAINS: tuple[Domain, ...] = (
     Tensors(),
@@ -19,5 +20,6 @@ DOMAINS: tuple[Domain, ...] = (
     Templates(),
     TestedValues(),
     DroppedResults(),
+    HostSyncs(),
     AbsentValues(),
 )

@@ -22,6 +22,7 @@ from kernelsight.interpreter.core.values import Val
 from kernelsight.kernels.launch import LAUNCHES
 from kernelsight.sizes import Dim, Rest
 from kernelsight.source.module import Module
+from kernelsight.tensors.syncs import HOST_SYNCS
 from kernelsight.tensors.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -90,6 +91,7 @@ class Execution:
             demand=demand_of(ledger.rows, read),
             training=training,
             windows=window_sizes(entry.trace, read),
+            host_syncs=tuple(site.span for site in entry.notes[HOST_SYNCS]),
         )
 
 

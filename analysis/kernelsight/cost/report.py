@@ -48,6 +48,8 @@ class Figures:
     """Short names for the output sizes of convolutions and pools."""
     distinct_bytes: Dim | None = None
     """What a launch touches, each byte once."""
+    host_syncs: tuple[Span, ...] = ()
+    """The places where the host waits for the device, each once however often it is reached."""
 
     @property
     def causal_flops(self) -> Dim:
@@ -120,6 +122,8 @@ class CostReport:
         }
         if figures.masked_flops != 0:
             record["causal_matmul_flops"] = _json(figures.causal_flops)
+        if figures.host_syncs:
+            record["host_syncs"] = [{"path": str(at.path), **line_keys(at)} for at in figures.host_syncs]
         if bound := self.roofline:
             record["arithmetic_intensity"] = bound.intensity
             record["roofline"] = {"gpu": bound.gpu.title, "bound": bound.bound, "seconds": bound.seconds}

@@ -24,7 +24,7 @@ _OF_A_TENSOR = re.compile(r"(\w+)\.(shape\[|numel\()")
 def report_text(report: CostReport) -> str:
     figures = report.figures
     lines = [*summary(report, FORMULA_WIDTH), *bound_lines(report), *notes(figures)]
-    lines += [*_wrap_note(report), *_configs(report)]
+    lines += [*_sync_note(figures), *_wrap_note(report), *_configs(report)]
     if len(figures.dialects) > 1:
         counts = (f"{name} {quantity(total.calls, SHARE_WIDTH)}" for name, total in figures.dialects.items())
         lines.append(f"operations by dialect: {', '.join(counts)}")
@@ -50,6 +50,12 @@ def bound_lines(report: CostReport) -> list[str]:
     if isinstance(peak, int) and peak > bound.gpu.memory_gb * 2**30:
         lines.append(f"{number(peak, 'B')} does not fit in its {bound.gpu.memory_gb:g} GB")
     return lines
+
+
+def _sync_note(figures: Figures) -> list[str]:
+    places = [f"{span.path.name}:{line_label(span)}" for span in figures.host_syncs]
+    shown = ", ".join(places[:MOST_NAMED]) + ", …" * (len(places) > MOST_NAMED)
+    return [f"host syncs: {len(places)} ({shown})"] if places else []
 
 
 def _wrap_note(report: CostReport) -> list[str]:

@@ -1,4 +1,4 @@
-"""Inferred shapes, shown after assigned names as if they were annotations, and what each `args[i]` is."""
+"""Inferred shapes, shown as if they were annotations; what each `args[i]` is; and host syncs."""
 
 from itertools import groupby
 
@@ -18,20 +18,18 @@ def register(server: Server) -> None:
         arguments = await server.try_asking(
             document, lambda workspace: workspace.argument_hints(document.path)
         )
+        syncs = await server.try_asking(document, lambda workspace: workspace.host_syncs(document.path))
+        kinds = types.InlayHintKind
+        hints = [
+            *((shape.span, f": {shape.label}", kinds.Type, None) for shape in _without_repeats(shapes or [])),
+            *((argument.span, argument.label, kinds.Parameter, True) for argument in arguments or ()),
+            *((span, "host sync", None, True) for span in syncs or ()),
+        ]
         first, last = (document.lines.line_and_column(end) for end in (params.range.start, params.range.end))
         return [
-            types.InlayHint(document.lines.position(*end), f": {shape.label}", types.InlayHintKind.Type)
-            for shape in _without_repeats(shapes or [])
-            if first <= (end := (shape.span.end_line, shape.span.end_column)) <= last
-        ] + [
-            types.InlayHint(
-                document.lines.position(*end),
-                argument.label,
-                types.InlayHintKind.Parameter,
-                padding_left=True,
-            )
-            for argument in arguments or ()
-            if first <= (end := (argument.span.end_line, argument.span.end_column)) <= last
+            types.InlayHint(document.lines.position(*end), label, kind, padding_left=padded)
+            for span, label, kind, padded in hints
+            if first <= (end := (span.end_line, span.end_column)) <= last
         ]
 
 
