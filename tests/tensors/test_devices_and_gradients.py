@@ -115,3 +115,19 @@ def test_members_that_torch_does_not_see(tmp_path, init, is_faulty):
     rules, net = checked(tmp_path, init)
     assert (len(list(net().parameters())) == 3) == is_faulty
     assert rules == ({"unregistered-member"} if is_faulty else set())
+
+
+@pytest.mark.parametrize("decorator", ["torch.no_grad()", "torch.inference_mode()", "torch.compiler.disable"])
+def test_a_forward_that_is_decorated_to_need_no_gradients(tmp_path, decorator):
+    rules, net = checked(tmp_path, f"pass\n\n    @{decorator}", "h = h.sigmoid()\nh += 1")
+    assert rules == ({"in-place-write"} if net()(torch.ones(4)).requires_grad else set())
+
+
+@pytest.mark.parametrize(
+    ("body", "rule"),
+    [("h = h + torch.ones(4, device='cuda')", "device-mismatch"), ("h = x.exp()\nh += 1", "in-place-write")],
+)
+def test_what_depends_on_the_caller_is_left_to_an_audit(tmp_path, body, rule):
+    assert checked(tmp_path, body=body)[0] == set()
+    found = Workspace(tmp_path).check(tmp_path / "net.py", audit=True).diagnostics
+    assert {each.rule for each in found} == {rule}

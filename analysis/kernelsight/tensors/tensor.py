@@ -38,6 +38,8 @@ class Residence(NamedTuple):
     """Where one that stays on the default device, or what it is computed from, was made."""
     attribute: str | None = None
     """The plain attribute of a module that holds it."""
+    is_on_gpu: bool = False
+    """It was made on a GPU that the code names, in place of the default device."""
 
 
 WITH_MODEL = Residence(None)
@@ -52,6 +54,8 @@ class Saving(NamedTuple):
     """The branches that it happened in."""
     entry: Notes
     """Those of the entry that it happened in."""
+    is_sure: bool
+    """False if it happens only for an input that requires grad."""
 
 
 class Storage:

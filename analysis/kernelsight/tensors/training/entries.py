@@ -16,6 +16,8 @@ def entry_method(frame: Frame) -> str | None:
     if entry is None or entry.function is None or not isinstance(subject, Instance):
         return None
     is_layer = any(base.name == "Module" and LIBRARY.is_stub(base.module) for base in subject.cls.classes())
+    # A base that cannot be read is taken for a module if the class is written as one.
+    is_layer = is_layer or (subject.cls.open and "forward" in subject.cls.members)
     return entry.function.name.rpartition(".")[2] if is_layer and entry.receiver is subject else None
 
 

@@ -27,7 +27,8 @@ def after_constructor(frame: Frame) -> None:
         return
     for name, value in module.attributes.items():
         if isinstance(value, Tensor) and (residence := value.storage.residence) and residence.made_at:
-            is_left = is_module(module.cls) and not _may_be_moved(module, str(name))
+            is_left = is_module(module.cls) and not residence.is_on_gpu
+            is_left = is_left and not _may_be_moved(module, str(name))
             value.storage.residence = residence._replace(attribute=str(name)) if is_left else None
     if frame.level == 1 and entry_method(frame) and not _traverses_itself(module):
         nodes = list(ast.walk(function.node))

@@ -11,10 +11,11 @@ from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.notes import Topic
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.truth import truth_of
+from kernelsight.interpreter.objects.functions import Function
 from kernelsight.sizes import PRECONDITION, Assumed, Assumption
 from kernelsight.tensors.calls import Call
 from kernelsight.tensors.modes import Mode
-from kernelsight.tensors.tensor import Saving, Tensor
+from kernelsight.tensors.tensor import WITH_MODEL, Saving, Tensor
 from kernelsight.tensors.training.entries import entry_method, open_functions, written_classes
 from kernelsight.tensors.training.residence import names
 
@@ -44,6 +45,10 @@ def follow(call: Call, operands: Sequence[Tensor], results: Sequence[Tensor]) ->
         for result in results:
             # A view of what was detached is detached too.
             result.is_detached |= any(each.is_detached and each.storage is result.storage for each in sources)
+        # Whether an input requires grad is up to the caller.
+        is_given = any(each.storage.residence is WITH_MODEL and not each.is_detached for each in sources)
+        if name in SAVE_RESULT and is_given and entry_method(frame) == "forward" and _records(frame):
+            _save(call, results)
         return
     if name in _NO_GRADIENT or not _records(frame):
         return
@@ -61,8 +66,13 @@ def follow(call: Call, operands: Sequence[Tensor], results: Sequence[Tensor]) ->
         saved = [own for own, other in (operands[:2], operands[1::-1]) if needs_gradient(other)]
         # A product may fold its operand's dims, and then saves a copy of one that is not dense.
         saved = [each for each in saved if name == "mul" or each.contiguous is not False]
-    for tensor in saved:
-        tensor.saving = Saving(name, frame.user_site(), _guards(frame), frame.run.notes)
+    _save(call, saved, is_sure=True)
+
+
+def _save(call: Call, tensors: Sequence[Tensor], is_sure: bool = False) -> None:
+    frame = call.frame
+    for tensor in tensors:
+        tensor.saving = Saving(call.name, frame.user_site(), _guards(frame), frame.run.notes, is_sure)
 
 
 def check_write(call: Call, target: Tensor) -> None:
@@ -87,7 +97,8 @@ def check_write(call: Call, target: Tensor) -> None:
     target.saving = None
     code = [*written_classes(subject.cls)[:1], *open_functions(frame)]
     is_sure = method in ("forward", "__init__") and not any(map(_controls_gradients, code))
-    assumed = _IS_TRAINED if is_sure else PRECONDITION
+    is_needed = is_leaf or (saving is not None and saving.is_sure)
+    assumed = _IS_TRAINED if is_sure and is_needed else PRECONDITION
     frame.report(
         Fault(
             "in-place-write",
@@ -103,9 +114,16 @@ def check_write(call: Call, target: Tensor) -> None:
 def _records(frame: Frame) -> bool:
     """Whether autograd is at work here. It is not inside a `Function`."""
     return not frame.run.notes[GRADIENT_MODES] and not any(
-        each.function and each.function.name.endswith("Function.apply") and LIBRARY.is_stub(each.module)
-        for each in frame.stack()
+        _switches_off(each.function) for each in frame.stack() if each.function
     )
+
+
+def _switches_off(function: Function) -> bool:
+    """An entry is read without its decorators, so they are asked for here."""
+    if LIBRARY.is_stub(function.module):
+        return function.name.endswith("Function.apply")
+    decorators = getattr(function.node, "decorator_list", ())
+    return any(word in ast.unparse(each) for each in decorators for word in ("_grad", "inference"))
 
 
 def _guards(frame: Frame) -> tuple[Condition, ...]:

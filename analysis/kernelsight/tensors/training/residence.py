@@ -68,6 +68,8 @@ def _of_result(
 ) -> Residence | None:
     frame, name = call.frame, call.name
     if (device := keywords.get("device")) is not None:
+        if str(getattr(device, "written", device)).startswith("cuda") and frame.function:
+            return Residence(frame.site, is_on_gpu=True)
         return WITH_MODEL if getattr(device, "written", "") is None else None
     if name in _FACTORIES or (name in _LITERALS and positional and _is_host_data(positional[0])):
         is_plain = frame.function and not LIBRARY.is_stub(frame.module) and not _sets_default(frame.module)
@@ -126,7 +128,10 @@ def _report(call: Call, left: Tensor, moved: Tensor) -> None:
     if method == "__init__" or (method != "forward" and (is_own or not _is_input(moved))):
         return  # Whoever builds a model and its inputs knows where both are.
     is_meant = (method == "forward" or is_taken) and not any(map(_tests_device, nodes))
-    if residence.attribute:
+    if residence.is_on_gpu:
+        what = "a tensor that was made on a fixed GPU"
+        advice, is_meant = "Make it with the `device` of an input.", False
+    elif residence.attribute:
         what = f"`self.{residence.attribute}`, a plain attribute that `.to()` leaves on the CPU,"
         advice = "Register it with `register_buffer`."
     else:
@@ -139,8 +144,8 @@ def _report(call: Call, left: Tensor, moved: Tensor) -> None:
             f"{call.name} gets {what} and {other}",
             _ON_A_GPU if is_meant else PRECONDITION,
             advice=advice,
-            related=[residence.made_at.note("made here, with no device")],
-            precondition="the inputs are on the CPU",
+            related=[residence.made_at.note("made here")],
+            precondition=f"the inputs are on {'that GPU' if residence.is_on_gpu else 'the CPU'}",
         )
     )
 
