@@ -33,13 +33,13 @@ class Layer(nn.Module):
         self.kv_heads = heads if kv_heads is None else kv_heads
         self.slots = slots
         self.keys = nn.Linear(32, self.kv_heads * 4)
-        self.memory = nn.Parameter(torch.zeros(1, slots, {count}, 4))
+        self.memory = nn.Parameter(torch.zeros(1, slots, {count}, 4)){mark}
 
     def forward(self, x):
         batch, steps, _ = x.shape
         keys = self.keys(x).view(batch, steps, self.kv_heads, 4)
         if self.slots > 0:
-            keys = torch.cat([self.memory.expand(batch, -1, -1, -1), keys], dim=1){mark}
+            keys = torch.cat([self.memory.expand(batch, -1, -1, -1), keys], dim=1)
         return keys
 """
 IMAGES = """
@@ -113,3 +113,18 @@ def test_a_fault_that_also_needs_a_default_is_left_to_audits(tmp_path):
 def test_shapes_show_on_a_branch_that_the_defaults_rule_out():
     source = layer("self.wide", operand="y", rule=None)
     check(source.replace("return self.last(y)", "z = self.last(y)  # revealed: [..., 4]"))
+
+
+@pytest.mark.parametrize(("target", "count"), [("q.shape", 1), ("batch, heads, k_len, width", 0)])
+def test_lengths_that_a_later_branch_lets_differ(target, count, tmp_path):
+    source = f"""
+def attend(q, k):
+    batch, heads, q_len, width = q.shape
+    _, k_len, _ = k.shape
+    k = k.unsqueeze(1).expand({target})
+    if k_len > q_len:
+        k = k[:, :, -q_len:]
+    return q @ k.mT
+"""
+    found = Workspace(tmp_path).check(write_project(tmp_path, HEAD + source)).diagnostics
+    assert [(each.rule, bool(each.precondition)) for each in found] == [("broadcast-mismatch", True)] * count

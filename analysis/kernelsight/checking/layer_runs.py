@@ -11,6 +11,7 @@ from dataclasses import replace
 from kernelsight.checking.analysis import Entry
 from kernelsight.checking.arguments import default_assumption, option_values
 from kernelsight.checking.explorer import Explorer
+from kernelsight.checking.joined_parameters import at_parameter
 from kernelsight.checking.option_trials import OptionTrial
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.notes import Notes
@@ -21,7 +22,6 @@ from kernelsight.interpreter.objects.functions import Function
 from kernelsight.results import Diagnostic
 from kernelsight.sizes import PRECONDITION, Assumed, Assumption
 from kernelsight.source.file import Definition
-from kernelsight.trials.entries import ENTRY_CALLS
 from kernelsight.trials.options import Given
 from kernelsight.witness import Variant
 
@@ -32,9 +32,10 @@ MOST_STEPS_APART = 8000
 def _left_at_default(frame: Frame, fault: Fault) -> list[Assumption]:
     """Whoever sets one option may well know to set another with it."""
     behind = {*fault.assumes, *frame.facts.assumptions_behind(fault.about)}
-    for entry in frame.run.notes[ENTRY_CALLS]:
+    layer = frame.run.subject
+    if layer and isinstance(forward := layer.cls.lookup("forward"), Function):
         # Any call may leave out what `forward` does not require.
-        behind -= {default_assumption(entry.function, name) for name in entry.function.signature.defaults}
+        behind -= {default_assumption(forward, name) for name in forward.signature.defaults}
     return [PRECONDITION] if any(each.kind is Assumed.DEFAULT for each in behind) else []
 
 
@@ -117,7 +118,7 @@ def run_layer_trials(parent: Explorer, node: Definition, index: int, trials: Seq
                 replace(each, variant=Variant(node.name, options))
                 for each in new_in(read(trial, explains=True))
             ]
-            analysis.diagnostics += found
+            analysis.diagnostics += [at_parameter(each, parent.module, node, trial.changes) for each in found]
             seen.update((each.span, each.rule) for each in found)
         if analysis.records_values:
             analysis.entries += _only_new_values(entries, analysis.entries)

@@ -15,7 +15,9 @@ from kernelsight.trials.options import Given, Options, Setting
 from kernelsight.trials.proportions import unequal_sizes
 
 MOST_STEPS = 4000
-"""For all the packed trials of a class, each taken to cost what the plain reading did."""
+"""A class that takes more to read has no trials."""
+USUAL_STEPS = 1200
+"""For all the trials of a class that has several, each taken to cost what the plain reading did."""
 MOST_TRIALS = 3
 MOST_TOGETHER = 8
 MOST_SETTINGS = 8
@@ -23,9 +25,9 @@ MOST_SETTINGS = 8
 
 def layer_trials(cls: Class, constructor: EntryCall, steps: int) -> list[OptionTrial]:
     """`steps` is what reading the class with its defaults took."""
-    function, most = constructor.function, min(MOST_TRIALS, MOST_STEPS // max(steps, 1))
+    function, most = constructor.function, min(MOST_TRIALS, max(USUAL_STEPS // max(steps, 1), 1))
     is_layer = isinstance(cls.lookup("forward"), Function)
-    if not (most and is_layer and isinstance(function.node, ast.FunctionDef)):
+    if steps > MOST_STEPS or not (is_layer and isinstance(function.node, ast.FunctionDef)):
         return []
     defaults: Options = {}
     for name in constructor.arguments:

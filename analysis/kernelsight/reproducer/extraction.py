@@ -193,7 +193,11 @@ class _Extraction:
         layer = Layer(self.analyser, self.origins, cls, constructor, examples, found)
         case = call_case(self.analyser, self.subject.module, cls, method)
         if diagnostic and diagnostic.variant and self.options.form != "benchmark":
-            main.failing_lines = statement_at(self.analyser.index, diagnostic.span)[1]
+            inner = (each.span for each in diagnostic.related if each.message == "it fails here")
+            spans = [diagnostic.span, *inner]
+            main.failing_lines = [
+                line for span in spans for line in statement_at(self.analyser.index, span)[1]
+            ]
         write_layer(main, layer, found.names[self.symbol], method, case, diagnostic)
         return found, main
 

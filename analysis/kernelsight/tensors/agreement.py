@@ -27,6 +27,7 @@ from kernelsight.sizes import (
 )
 from kernelsight.sizes.estimates import differ_by_a_factor
 from kernelsight.sizes.polynomial import terms_of
+from kernelsight.tensors.lengths import compared_later
 
 NO_COINCIDENCE = Assumption(Assumed.DISTINCT, "that no sizes coincide")
 PLACEHOLDER = Assumption(Assumed.PLACEHOLDER)
@@ -120,7 +121,7 @@ def _what_parts(frame: Frame, left: Dim, right: Dim, difference: Dim) -> tuple[A
         and at_defaults_here(frame)
     ):
         return with_defaults(difference)
-    return None
+    return compared_later(frame, left, right)
 
 
 def _has_no_whole_root(size: Dim) -> bool:

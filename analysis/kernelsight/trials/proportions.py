@@ -26,9 +26,10 @@ def unequal_sizes(constructor: EntryCall) -> Iterator[Options]:
 def _grouped_heads(constructor: EntryCall) -> Iterator[Options]:
     """Half as many heads for keys and values as for queries. A name with a dot is a config's field."""
     names = list(constructor.arguments)
+    text = constructor.function.module.file.segment(constructor.function.node)
     for owner, value in constructor.arguments.items():
         if isinstance(value, Opaque):
-            names += [f"{owner}.{field}" for field in value.parts if isinstance(field, str)]
+            names += [f"{owner}.{field}" for field in value.parts if f".{field}" in text]
     queries, shared = (
         [name for name in names if pattern.fullmatch(name.rpartition(".")[2])]
         for pattern in (_QUERY_HEADS, _SHARED_HEADS)
