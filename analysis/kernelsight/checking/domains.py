@@ -1,5 +1,6 @@
 """Every domain that the interpreter is given, in the order in which they are asked."""
 
+from kernelsight.checking.absence.layers import LayerFaults
 from kernelsight.checking.absence.uses import AbsentValues
 from kernelsight.checking.dropped.results import DroppedResults
 from kernelsight.checking.foreign import ForeignArrays
@@ -22,4 +23,5 @@ DOMAINS: tuple[Domain, ...] = (
     DroppedResults(),
     HostSyncs(),
     AbsentValues(),
+    LayerFaults(),
 )

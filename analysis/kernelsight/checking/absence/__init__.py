@@ -1,1 +1,1 @@
-"""Values that are None, and names that are unbound, under some options of an entry."""
+"""What is None, unbound or never set where code needs it, and calls that do not fit."""

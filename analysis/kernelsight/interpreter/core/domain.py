@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from kernelsight.interpreter.core.frame import Frame
     from kernelsight.interpreter.core.signals import Fault
     from kernelsight.interpreter.core.unknowns import Opaque
-    from kernelsight.interpreter.objects.classes import Class
+    from kernelsight.interpreter.objects.classes import Class, Instance
     from kernelsight.interpreter.objects.functions import Function
 
 Hook = TypeVar("Hook", bound=Callable[..., object])
@@ -57,6 +57,15 @@ class Domain:
 
     def on_absent_attribute(self, frame: Frame, owner: Val, name: str) -> None:
         """An attribute is read from None, or from a `Choice`."""
+
+    def on_unset_attribute(self, frame: Frame, node: ast.Attribute, owner: Instance) -> None:
+        """A written read finds the attribute neither on the object nor in its class."""
+
+    def on_unset_name(self, frame: Frame, node: ast.Name) -> None:
+        """No scope has the name on this path."""
+
+    def on_misfit(self, frame: Frame, function: Function, arguments: Arguments) -> None:
+        """A call's arguments do not bind to the function's parameters."""
 
     def on_use(self, frame: Frame, node: ast.expr, value: Val) -> None:
         """The value of `node` is about to be used in a way that None does not allow."""
@@ -129,6 +138,9 @@ class Hooks:
         self.on_unpacking = defined(each.on_unpacking for each in domains)
         self.on_unknown_attribute = defined(each.on_unknown_attribute for each in domains)
         self.on_absent_attribute = defined(each.on_absent_attribute for each in domains)
+        self.on_unset_attribute = defined(each.on_unset_attribute for each in domains)
+        self.on_unset_name = defined(each.on_unset_name for each in domains)
+        self.on_misfit = defined(each.on_misfit for each in domains)
         self.on_use = defined(each.on_use for each in domains)
         self.on_test = defined(each.on_test for each in domains)
         self.on_unbound = defined(each.on_unbound for each in domains)

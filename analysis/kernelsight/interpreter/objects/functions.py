@@ -131,6 +131,9 @@ class Function(Value):
         if self.hidden and _dispatches_by_type(self.node):
             return unknown_call(frame, self.name, None, arguments)
         values = self.bind(frame, arguments)
+        if values is None:
+            for observe in frame.run.hooks.on_misfit:
+                observe(frame, self, arguments)
         if values is None or not can_enter(frame, self, values):
             return unknown_call(frame, self.name, None, arguments)
         # A call graph has to come out on the far side of a wrapper, however long that is.

@@ -50,6 +50,9 @@ def load_name(frame: Frame, node: ast.Name) -> Val:
             observe(frame, node, value)
     if value is UNBOUND:
         value = outer_value(frame, node.id)
+    if value is UNBOUND:
+        for notice in frame.run.hooks.on_unset_name:
+            notice(frame, node)
     return Opaque() if value is UNBOUND else value
 
 
