@@ -34,7 +34,8 @@ def _evidence(frame: Frame, node: ast.expr, use: str) -> Assumption | None:
             # A size or a config that defaults to None is mostly a required keyword.
             return TRIAL if use == "called" else PRECONDITION
     elif (name := own_attribute(node)) and isinstance(owner, Instance) and name in owner.attributes:
-        if is_building or set(setters_of(frame, owner, name)) == {"__init__"}:
+        is_final = is_building or set(setters_of(frame, owner, name)) == {"__init__"}
+        if is_final:
             return TRIAL if use == "called" and _is_cleared_by_constructor(owner, name) else PRECONDITION
     return None
 
@@ -83,7 +84,7 @@ def check_cleared(frame: Frame, method: ast.FunctionDef, owner: Instance) -> Non
     for call in _unconditional_calls(forward):
         if (name := own_attribute(call.func)) in cleared:
             stores = [each for each in ast.walk(method) if _assigns(each, f"self.{name}")]
-            is_replaced = set(setters_of(frame, owner, name)) - {"__init__", method.name}
+            is_replaced = set(setters_of(frame, owner, name)) - {"__init__", "<outside>", method.name}
             if len(stores) == 1 and _sets_none(stores[0], f"self.{name}") and not is_replaced:
                 related = [Site(frame.module, call).note("it is called here")]
                 detail = f"`self.{name}` becomes None here, but `forward` always calls it"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from kernelsight.checking.absence import intent
 from kernelsight.checking.absence.options import Option, Options, Path, Setting
+from kernelsight.checking.absence.paths import entry_method
 from kernelsight.interpreter.core.choices import Choice
 from kernelsight.interpreter.core.conditions import Condition, Truth, decide, negate
 from kernelsight.interpreter.core.domain import Domain
@@ -56,9 +57,14 @@ def _names_triton(module: Module) -> bool:
     return "triton" in module.text
 
 
+@per_module
+def _names_torch(module: Module) -> bool:
+    return "torch" in module.text
+
+
 class AbsentValues(Domain):
     def concerns(self, module: Module) -> bool:
-        return _names_triton(module)
+        return _names_triton(module) or _names_torch(module)
 
     def on_rejection(self, frame: Frame, truth: Truth) -> None:
         if truth is not False:
@@ -119,6 +125,8 @@ def _check(frame: Frame, node: ast.expr, value: Val, absent: Val) -> None:
     if run.is_discarding or not run.notes[ENTRY_CALLS] or LIBRARY.is_stub(frame.module):
         return
     entry = run.notes[ENTRY_CALLS][-1]
+    if not (_names_triton(run.module or frame.module) or _is_layer_code(frame)):
+        return
     if not entry.is_general:
         return  # A trial has decided some options, and a finding could not name those.
     for absence in _absences(frame, value, absent):
@@ -207,10 +215,19 @@ def _report(
         return
     start = len(run.diagnostics)
     frame.report(fault, node)
-    if not run.notes[LAUNCHES]:
+    if not run.notes[LAUNCHES] and not _is_layer_code(frame):
         for found in run.diagnostics[start:]:
             run.notes.add(_WAITING, found)
         del run.diagnostics[start:]
+
+
+def _is_layer_code(frame: Frame) -> bool:
+    """Whether the entry is a pass through a layer or an `autograd.Function`, which need launch nothing."""
+    return (
+        (frame.module is frame.run.module
+        and entry_method(frame) == "forward")
+        or bool(frame.run.notes[ENTRY_CALLS][-1].backward)
+    )
 
 
 def _arguments(entry: EntryCall, setting: Setting) -> dict[str, Change | Input]:
