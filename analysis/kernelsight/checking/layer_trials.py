@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -31,7 +32,9 @@ def layer_trials(cls: Class, constructor: EntryCall, steps: int) -> list[OptionT
         return []
     defaults: Options = {}
     for name in constructor.arguments:
-        if (default := function.default(name)) is None or type(default) in (bool, str):
+        default = function.default(name)
+        may_be_none = type(default) is int and _is_tested_for_none(function, name)
+        if default is None or type(default) in (bool, str) or may_be_none:
             defaults[name] = default
     tests = Tests(function.module, function.node, defaults)
     own = [each for each in cls.node.body if isinstance(each, ast.FunctionDef)] if defaults else []
@@ -66,6 +69,10 @@ def layer_trials(cls: Class, constructor: EntryCall, steps: int) -> list[OptionT
     return [OptionTrial(cls.node, {}, tuple(sorted(parts, key=len))) for parts, _ in packs[:most]]
 
 
+def _is_tested_for_none(function: Function, name: str) -> bool:
+    return bool(re.search(rf"if {name} is (not )?None", function.module.file.segment(function.node)))
+
+
 def _ways(constructor: EntryCall, tests: Tests, branch: Branch) -> Iterator[Options]:
     """Each other setting of the options that a branch tests, and then each pair."""
     settings: list[tuple[str, Setting]] = []
@@ -75,6 +82,8 @@ def _ways(constructor: EntryCall, tests: Tests, branch: Branch) -> Iterator[Opti
         annotation = ast.unparse(written) if written else ""
         if type(default) is bool or (default is None and "bool" in annotation):
             settings.append((name, not default))
+        elif type(default) is int:
+            settings.append((name, None))
         elif words:
             settings += [(name, word) for word in dict.fromkeys(words) if word != default]
         elif default is None and not branch.is_expression:

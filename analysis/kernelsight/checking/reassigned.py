@@ -67,6 +67,8 @@ def forget_reassigned(frame: Frame, subject: Val, function: Function) -> None:
         if isinstance(value, Tensor):
             if not comes_first and name in _assigned_later(cls.node):
                 frame.write(subject.attributes, name, unknown_tensor(name))
+        elif value is False and not comes_first and name in _assigned_later(cls.node):
+            frame.write(subject.attributes, name, Opaque(name, scalar=True))
         elif value is None or (type(value) is int and value <= 0):
             is_blank = not value and not comes_first and name in subject.attributes
             if (is_blank and _is_set_elsewhere(cls, name)) or not _keeps(frame, cls, name, value):

@@ -2,9 +2,10 @@ from kernelsight.rules import define
 
 RULE = define(
     __name__,
-    "A pass's constructor skips its base's, which sets state that running the pass needs.",
+    "The constructor of a pass or a layer skips its base's, which sets state that it needs.",
     """The pass is built without complaint and fails when it runs. A pass that never reaches the inherited
-    code that needs that state is not reported.""",
+    code that needs that state is not reported. A layer fails as soon as it assigns a submodule
+    or a parameter.""",
     "Call `super().__init__(...)` in the constructor.",
     """
   import torch

@@ -2,10 +2,10 @@ from kernelsight.rules import define
 
 RULE = define(
     __name__,
-    "A value is used as a tensor or a pointer, though some calls make it `None`.",
-    """An option of the launcher, such as an argument that is left out, leads to `None` where the code reads
-    an attribute, indexes or computes, or where its kernel does. It is a warning if the code itself provides
-    for that option, and an audit finding if only a default of `None` admits it.""",
+    "A value is called, or used as a tensor, a size or a pointer, though some calls make it `None`.",
+    """An option of a launcher or a layer, such as an argument that is left out, leads to `None` where the
+    code or its kernel needs a value. It is a warning if the code itself provides for that option or calls
+    the value, and an audit finding if only a default of `None` admits it.""",
     "Use it only where it is given, or reject such calls.",
     """
   import torch

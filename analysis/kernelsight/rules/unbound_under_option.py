@@ -2,7 +2,7 @@ from kernelsight.rules import define
 
 RULE = define(
     __name__,
-    "A launcher reads a variable that one of its options leaves unassigned.",
+    "A launcher or a layer reads a variable that one of its options leaves unassigned.",
     """The assignment stands under a test of a flag, an optional argument or `requires_grad`, and the read
     does not. Such a call raises `UnboundLocalError`.""",
     "Assign it on the other path too.",

@@ -126,10 +126,10 @@ def _settings(cls: ast.ClassDef) -> frozenset[tuple[str, str]]:
 
 def _names_set(node: ast.AST) -> Iterator[str]:
     match node:
+        case ast.Attribute(ast.Name(id="self"), "__class__", ast.Store()):
+            yield ".*"
         case ast.Attribute(ast.Name(id="self"), name, ast.Store()):
             yield name
-        case ast.Attribute(ast.Name(id="self"), "__dict__" | "__class__", ast.Store()):
-            yield ".*"
         case ast.Attribute(ast.Name(id="self"), "__dict__" | "_modules" | "_parameters" | "_buffers"):
             yield ".*"
         case ast.Call(ast.Name(id=callee) | ast.Attribute(attr=callee), arguments):

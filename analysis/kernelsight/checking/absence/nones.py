@@ -77,9 +77,9 @@ def check_name(frame: Frame, node: ast.Name) -> None:
 
 def check_cleared(frame: Frame, method: ast.FunctionDef, owner: Instance) -> None:
     """A method that leaves None in place of a layer which `forward` always calls."""
-    forward = getattr(owner.cls.members.get("forward"), "node", None)
+    forward = getattr(owner.cls.lookup("forward"), "node", None)
     cleared = [name for name, value in owner.attributes.items() if value is None]
-    if not cleared or not isinstance(forward, ast.FunctionDef):
+    if not cleared or not isinstance(forward, ast.FunctionDef) or forward not in owner.cls.node.body:
         return
     for call in _unconditional_calls(forward):
         if (name := own_attribute(call.func)) in cleared:

@@ -223,10 +223,8 @@ def _report(
 
 def _is_layer_code(frame: Frame) -> bool:
     """Whether the entry is a pass through a layer or an `autograd.Function`, which need launch nothing."""
-    return (
-        (frame.module is frame.run.module
-        and entry_method(frame) == "forward")
-        or bool(frame.run.notes[ENTRY_CALLS][-1].backward)
+    return (frame.module is frame.run.module and entry_method(frame) == "forward") or bool(
+        frame.run.notes[ENTRY_CALLS][-1].backward
     )
 
 
