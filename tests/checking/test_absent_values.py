@@ -74,7 +74,7 @@ def test_a_path_that_excludes_the_option(lines):
     check(source(*lines, "size = x.numel()  # revealed: 16"))
 
 
-@pytest.mark.parametrize("lines", [["bias.float()"], [SCALED, "if keep: scaled.float()"]])
+@pytest.mark.parametrize("lines", [["print(keep)", "bias.float()"], [SCALED, "if keep: scaled.float()"]])
 def test_what_the_code_does_not_provide_for_is_a_precondition(lines):
     (found,) = check(source(*lines[:-1], lines[-1] + "  # hint: [none-used]"), audit=True)
     assert "`bias`" in found.precondition
