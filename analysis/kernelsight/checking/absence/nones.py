@@ -6,6 +6,7 @@ import ast
 
 from kernelsight.checking.absence.attributes import setters_of
 from kernelsight.checking.absence.paths import entry_method, is_certain, is_left_to_subclasses, own_attribute
+from kernelsight.interpreter.core.choices import Choice
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.values import Site
@@ -78,11 +79,15 @@ def check_name(frame: Frame, node: ast.Name) -> None:
 def check_cleared(frame: Frame, method: ast.FunctionDef, owner: Instance) -> None:
     """A method that leaves None in place of a layer which `forward` always calls."""
     forward = getattr(owner.cls.lookup("forward"), "node", None)
-    cleared = [name for name, value in owner.attributes.items() if value is None]
+    cleared = [
+        name
+        for name, value in owner.attributes.items()
+        if value is None or (type(value) is Choice and None in value.options())
+    ]
     if not cleared or not isinstance(forward, ast.FunctionDef) or forward not in owner.cls.node.body:
         return
     for call in _unconditional_calls(forward):
-        if (name := own_attribute(call.func)) in cleared:
+        if (name := own_attribute(call.func)) and name in cleared:
             stores = [each for each in ast.walk(method) if _assigns(each, f"self.{name}")]
             is_replaced = set(setters_of(frame, owner, name)) - {"__init__", "<outside>", method.name}
             if len(stores) == 1 and _sets_none(stores[0], f"self.{name}") and not is_replaced:
