@@ -15,6 +15,7 @@ from kernelsight.witness import Contents, Input, Inputs, TensorInput, Trial
 MOST_ELEMENTS = 200_000
 MOST_LISTED = 4096
 MOST_GAP = 64
+MOST_LONG_LOOPS = 2
 TINY_WORK, QUICK_WORK, MOST_WORK = 60, 500, 4000
 _SMALL = (1, 2, 2, 3, 3, 4, 5, 7)
 _MIDDLING = (8, 15, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65, 100, 127, 128, 129, 200, 256, 257)
@@ -81,12 +82,17 @@ def draw(families: Sequence[Family], seed: int) -> Case:
 
 
 def _opening(family: Family, plain: Choices) -> Iterator[Choices]:
-    """The most awkward sizes, those with extreme values, each size at 1 alone, and the other samples."""
+    """The most awkward sizes, extreme values, long loops, each size at 1 alone, and the other samples."""
     first, *others = (_within(family, each, QUICK_WORK) for each in family.samples)
     floats = [name for name, form in family.tensors.items() if _is_float(form)]
     yield plain._replace(sizes=first)
     for extreme in _EXTREMES[:2] if floats else ():
         yield plain._replace(sizes=first, values=((floats[0], extreme),))
+    # Sums drift soonest in a half type, over many terms of one sign.
+    for half in _shared_dtypes(family)[1:2] if floats else ():
+        for at in family.looped[:MOST_LONG_LOOPS]:
+            sizes = _within(family, _stepped(family, _within(family, first, 0), at, _LONG, None), MOST_WORK)
+            yield plain._replace(sizes=sizes, dtype=half, values=((floats[0], "large"),))
     ones = (_moved(first, at, 1)[0] for at in reversed(family.free) if first[at] > 1)
     yield from (plain._replace(sizes=each) for each in (*filter(family.admits, ones), *others))
 
