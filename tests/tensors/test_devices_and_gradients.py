@@ -21,7 +21,7 @@ class Net(nn.Module):
         self.gain = nn.Parameter(torch.ones(4))
         {init}
 
-    def forward(self, x):
+    def forward(self, x, mask=None):
         h = self.fc(x)
         {body}
         return h
@@ -131,3 +131,9 @@ def test_what_depends_on_the_caller_is_left_to_an_audit(tmp_path, body, rule):
     assert checked(tmp_path, body=body)[0] == set()
     found = Workspace(tmp_path).check(tmp_path / "net.py", audit=True).diagnostics
     assert {each.rule for each in found} == {rule}
+
+
+@pytest.mark.parametrize(("options", "rules"), [("", {"device-mismatch"}), (", device=x.device", set())])
+def test_a_tensor_that_is_made_in_place_of_an_optional_input(tmp_path, options, rules):
+    body = f"if mask is None:\n    mask = torch.ones(4{options})\nh = h * mask"
+    assert checked(tmp_path, body=body)[0] == rules

@@ -88,7 +88,7 @@ class TensorOperation(Operation):
             note_placement(frame, self.name, keywords, result)
         if not arguments.open and out is None:
             call.name = self.name  # A rule may have renamed it for the trace.
-            pass_on(call, positional, keywords, result)
+            pass_on(call, arguments, positional, keywords, result)
         if self.name in _NEVER_NEGATIVE and isinstance(result, Tensor):
             result.storage.is_nonnegative = True
         if keywords.get("requires_grad") is True and isinstance(result, Tensor):

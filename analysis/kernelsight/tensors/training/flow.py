@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from kernelsight.interpreter.core.values import Repeat, Val
+from kernelsight.interpreter.core.values import Arguments, Repeat, Val
 from kernelsight.tensors.calls import Call
 from kernelsight.tensors.tensor import Tensor
 from kernelsight.tensors.training import overwrites, residence
 
 
-def pass_on(call: Call, positional: Sequence[Val], keywords: Mapping[str, Val], result: Val) -> None:
+def pass_on(
+    call: Call, written: Arguments, positional: Sequence[Val], keywords: Mapping[str, Val], result: Val
+) -> None:
+    """`written` has the arguments before the sides of any branch were merged."""
     operands, results = _tensors(call, (*positional, *keywords.values())), _tensors(call, (result,))
-    if written := operands[0] if call.name == "setitem" and operands else call.target:
-        overwrites.check_write(call, written)
+    if target := operands[0] if call.name == "setitem" and operands else call.target:
+        overwrites.check_write(call, target)
     if results:
+        made = [each for value in written.values() if (each := residence.stand_in(call, value))]
         residence.pass_on(call, positional, keywords, operands, results)
+        residence.check_stand_ins(call, made, operands)
         overwrites.follow(call, operands, results)
 
 

@@ -31,11 +31,11 @@ def after_constructor(frame: Frame) -> None:
             is_left = is_left and not _may_be_moved(module, str(name))
             value.storage.residence = residence._replace(attribute=str(name)) if is_left else None
     if frame.level == 1 and entry_method(frame) and not _traverses_itself(module):
-        nodes = list(ast.walk(function.node))
+        nodes, receiver = list(ast.walk(function.node)), function.signature.positional[:1]
         for node in nodes:
             if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
                 target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-                if isinstance(target, ast.Attribute) and frame.scope.get(ast.unparse(target.value)) is module:
+                if isinstance(target, ast.Attribute) and ast.unparse(target.value) in receiver:
                     _check_container(frame, module, target, node.value, nodes)
                     _check_parameter(frame, target, node.value)
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Mapping, Sequence
+from typing import TypeGuard
 
+from kernelsight.interpreter.core.choices import Choice, narrow
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.core.signals import Fault
+from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Val
 from kernelsight.sizes import PRECONDITION, Assumed, Assumption, Kind, Rest
 from kernelsight.source.module import Module, per_module
@@ -56,6 +59,29 @@ def pass_on(
             result.storage.residence = residence
         elif call.name in ("getitem", "iter", "unbind") and not _has_dims(call, result, written_out=True):
             result.may_be_number = True
+
+
+def stand_in(call: Call, value: Val) -> Tensor | None:
+    """What the code made on the CPU in place of an optional input that was not given."""
+    if type(value) is not Choice or type(value := narrow(value, call.frame.facts)) is not Choice:
+        return None
+    for made, given in ((value.then, value.otherwise), (value.otherwise, value.then)):
+        is_given = isinstance(given, Opaque) and given.kind is Kind.INPUT and given.default is None
+        if is_given and isinstance(made, Tensor) and _stays(made) and _has_dims(call, made):
+            nodes = (node for function in open_functions(call.frame) for node in ast.walk(function))
+            read = (ast.unparse(node.value) for node in nodes if _is_device(node))
+            return None if given.name in read else made
+    return None
+
+
+def _is_device(node: ast.AST) -> TypeGuard[ast.Attribute]:
+    return isinstance(node, ast.Attribute) and node.attr == "device"
+
+
+def check_stand_ins(call: Call, made: Sequence[Tensor], operands: Sequence[Tensor]) -> None:
+    if made and call.name in _ON_ONE_DEVICE:
+        for moved in [each for each in operands if _follows(call, each)][:1]:
+            _report(call, made[0], moved)
 
 
 def _only_casts(call: Call, positional: Sequence[Val], keywords: Mapping[str, Val]) -> bool:
