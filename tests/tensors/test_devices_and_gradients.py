@@ -125,7 +125,10 @@ def test_a_forward_that_is_decorated_to_need_no_gradients(tmp_path, decorator):
 
 @pytest.mark.parametrize(
     ("body", "rule"),
-    [("h = h + torch.ones(4, device='cuda')", "device-mismatch"), ("h = x.exp()\nh += 1", "in-place-write")],
+    [
+        ("h = h + torch.ones(4, device='cuda')", "device-mismatch"),
+        ("g = x.exp()\ng += 1\nh = h + g", "in-place-write"),
+    ],
 )
 def test_what_depends_on_the_caller_is_left_to_an_audit(tmp_path, body, rule):
     assert checked(tmp_path, body=body)[0] == set()
@@ -135,5 +138,5 @@ def test_what_depends_on_the_caller_is_left_to_an_audit(tmp_path, body, rule):
 
 @pytest.mark.parametrize(("options", "rules"), [("", {"device-mismatch"}), (", device=x.device", set())])
 def test_a_tensor_that_is_made_in_place_of_an_optional_input(tmp_path, options, rules):
-    body = f"if mask is None:\n    mask = torch.ones(4{options})\nh = h * mask"
+    body = f"if mask is None:\n    mask = torch.ones(4{options})\nh = torch.mul(h, mask)"
     assert checked(tmp_path, body=body)[0] == rules
