@@ -46,7 +46,7 @@ def test_a_dim_read_from_the_front_that_is_also_the_last():
 
             def forward(self, x):
                 assert x.size(2) == self.width
-                self.out(self.merge(torch.ones(2, 3, self.width)))  # warning: [linear-mismatch]
+                self.out(self.merge(x.new_ones(2, 3, self.width)))  # warning: [linear-mismatch]
                 return self.out(torch.cat([x, self.merge(x)], dim=2))
     """)
 
@@ -120,8 +120,8 @@ def test_a_band_between_two_fractions_of_a_dim():
                 self.bins, self.conv = bins, nn.Conv1d(2, 2, 3)
                 self.low, self.high = int(band[0] * bins), int(band[1] * bins)
 
-            def forward(self):
-                band = torch.ones(1, 2, self.bins)[:, :, self.low : self.high]
+            def forward(self, device):
+                band = torch.ones(1, 2, self.bins, device=device)[:, :, self.low : self.high]
                 y = self.conv(band)  # revealed: float32[1, 2, ?]
     """)
 

@@ -44,7 +44,7 @@ def test_constructor_sizes_warn_only_if_their_defaults_differ():
         class Block(nn.Module):
             def __init__(self, dim=64, hidden=128, out=64):
                 super().__init__()
-                self.up, self.down = torch.zeros(dim, hidden), torch.zeros(out, dim)
+                self.up, self.down = map(nn.Parameter, (torch.zeros(dim, hidden), torch.zeros(out, dim)))
 
             def forward(self, x):
                 return x @ self.up @ self.down  # warning: [matmul-mismatch]
