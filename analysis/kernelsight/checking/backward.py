@@ -6,6 +6,8 @@ import ast
 from typing import NamedTuple
 
 from kernelsight.checking.arguments import symbolic_arguments
+from kernelsight.checking.contexts import Context, check_saved_order
+from kernelsight.checking.gradients import check_incoming, check_unmaterialised, counted, gradient_fault
 from kernelsight.interpreter.core.choices import Choice, choose, narrow
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.invocation import invoke
@@ -14,7 +16,7 @@ from kernelsight.interpreter.core.operations import call_with
 from kernelsight.interpreter.core.signals import Fault
 from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Site, Val
-from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.descriptors import StaticMethod, function_of
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.interpreter.objects.sequences import has_gap
@@ -37,9 +39,14 @@ class AutogradFunction(NamedTuple):
         """The parameters of `forward` that `apply` is given."""
         return self.forward.signature.positional[0 if self.setup_context else 1 :]
 
+    @property
+    def filler(self) -> Function:
+        """The function that puts things on the context."""
+        return self.setup_context or self.forward
+
     def context_for_forward(self, frame: Frame) -> dict[str, Val]:
         names = [] if self.setup_context else self.forward.signature.positional[:1]
-        return {name: _new_context(frame) for name in names}
+        return {name: Context(frame) for name in names}
 
     def call_backward(
         self, frame: Frame, call: EntryCall, inputs: dict[str, Val], output: Val, arguments: dict[str, Val]
@@ -50,14 +57,18 @@ class AutogradFunction(NamedTuple):
         arguments.update(symbolic_arguments(frame, self.backward, given, Kind.INPUT))
         gradients = tuple((name, arguments[name]) for name in self.backward.signature.positional[1:])
         frame.run.notes.add(ENTRY_CALLS, call._replace(backward=True, gradients=gradients))
+        if self.backward.module is frame.module:
+            check_incoming(frame, self.forward, self.backward, output)
+            check_saved_order(frame, self.filler, self.backward)
+            check_unmaterialised(frame, self.filler, self.backward, output)
         result = invoke(frame, self.backward, arguments)
-        self._check_gradients(frame, result)
+        self._check_gradients(frame, inputs, result)
         return result
 
     def _backward_arguments(self, frame: Frame, arguments: dict[str, Val], output: Val) -> dict[str, Val]:
         """What `backward` is given, once `forward` has made `output` of `arguments`."""
         if self.setup_context:
-            context = _new_context(frame)
+            context = Context(frame)
             inputs = (
                 Opaque() if self.forward.signature.star else tuple(arguments[name] for name in self.inputs)
             )
@@ -65,6 +76,8 @@ class AutogradFunction(NamedTuple):
         else:
             context = arguments[self.forward.signature.positional[0]]
         assert self.backward
+        if isinstance(context, Context):
+            context.hand_over(self.filler, self.backward)
         first, *names = self.backward.signature.positional
         outputs = output if type(output) is tuple else (output,)
         if has_gap(outputs) or len(outputs) != len(names):
@@ -72,7 +85,7 @@ class AutogradFunction(NamedTuple):
         gradients = {name: _gradient(frame, each, name) for name, each in zip(names, outputs, strict=True)}
         return {first: context} | {name: each for name, each in gradients.items() if type(each) is not Opaque}
 
-    def _check_gradients(self, frame: Frame, result: Val) -> None:
+    def _check_gradients(self, frame: Frame, inputs: dict[str, Val], result: Val) -> None:
         """There has to be one for each argument of `apply`. More may follow, if they are None."""
         assert self.backward
         signature = self.forward.signature
@@ -90,12 +103,19 @@ class AutogradFunction(NamedTuple):
             elif any(isinstance(each, Tensor) for each in surplus):
                 expected = len(self.inputs)
             else:
+                for name, gradient in zip(self.inputs, gradients, strict=False):
+                    # A side of a choice holds only under facts that are gone by now.
+                    if returned is result and (
+                        fault := gradient_fault(frame, self.forward, name, inputs[name], gradient)
+                    ):
+                        frame.report(fault, _return_of(self.backward, len(gradients)).node)
+                        break
                 continue
-            count = f"{len(gradients)} gradient{'s' * (len(gradients) != 1)}"
+            count = counted(len(gradients), "gradient")
             fault = Fault(
                 "gradient-count",
-                f"`backward` returns {count}, but `{self.cls.node.name}.apply` is given {expected}"
-                f" argument{'s' * (expected != 1)}",
+                f"`backward` returns {count}, but `{self.cls.node.name}.apply` is given"
+                f" {counted(expected, 'argument')}",
                 related=[self.forward.site.note("its parameters are here")],
                 witness=failing_call(frame) if expected == required else None,
             )
@@ -119,12 +139,6 @@ def autograd_function(frame: Frame, forward: Function) -> AutogradFunction | Non
 def _static(cls: Class, name: str) -> Function | None:
     member = cls.lookup(name)
     return None if isinstance(member, StaticMethod) and member.takes_class else function_of(member)
-
-
-def _new_context(frame: Frame) -> Instance:
-    context = Instance(frame, LIBRARY.value(frame, "torch.autograd.FunctionCtx"))
-    context.complete = False
-    return context
 
 
 def _gradient(frame: Frame, output: Val, name: str) -> Val:

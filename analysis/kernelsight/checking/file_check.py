@@ -10,6 +10,7 @@ from typing import Any
 
 from kernelsight.checking.analysis import Analysis
 from kernelsight.checking.benchmark import BENCHMARK_ENTRY, benchmark_inputs, benchmark_model, is_benchmark
+from kernelsight.checking.custom_operators import check_custom_operators
 from kernelsight.checking.dropped.definitions import check_definition
 from kernelsight.checking.explorer import Explorer, definitions_in
 from kernelsight.checking.option_trials import OptionTrial
@@ -96,6 +97,7 @@ class FileCheck(Explorer):
         self.policy = replace(self.policy, abandons_helpers=False)
         if body := self.module.file.tree.body:
             self.guarded("<module>", body[0], lambda: check_operators(self.start(), self.analysis.entries))
+            check_custom_operators(self)
         if is_benchmark(self.module):
             frame = self.start()
 

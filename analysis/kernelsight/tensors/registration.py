@@ -27,6 +27,7 @@ from kernelsight.tensors.devices import note_placement
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor
 from kernelsight.tensors.training.flow import pass_on
+from kernelsight.tensors.writes import note_write
 
 Action = TypeVar("Action", bound=Callable[..., Val])
 _WHATEVER_THE_RANK = frozenset({"linear-mismatch", "dtype-mismatch", "tuple-as-tensor"})
@@ -70,6 +71,8 @@ class TensorOperation(Operation):
         changed = positional[0] if positional and (self.in_place or self.name == "setitem") else out
         if isinstance(changed, Tensor):
             changed.storage.contents.clear()
+            if not self.free:
+                note_write(frame, changed)
             if changed.storage.blank:
                 changed.storage.blank.writers += 1
             changed.storage.is_nonnegative = False

@@ -93,6 +93,11 @@ class AbsentValues(Domain):
         _check(frame, node, frame.scope[node.id], UNBOUND)
 
 
+def check_bound(frame: Frame, node: ast.expr, value: Val) -> None:
+    """`node` reads something that may have been assigned on some paths only."""
+    _check(frame, node, value, UNBOUND)
+
+
 def _optional(frame: Frame, value: Val) -> Opaque | None:
     """The entry's optional argument that a value is, if it is one."""
     source = value.source if type(value) is Block else value

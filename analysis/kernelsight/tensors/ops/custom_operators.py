@@ -14,6 +14,7 @@ from kernelsight.sizes import Dim, fresh
 from kernelsight.source.module import Module
 from kernelsight.source.names import scope_statements
 from kernelsight.tensors.axes import ranked
+from kernelsight.tensors.ops.operator_registry import declare, registrar
 from kernelsight.tensors.tensor import Tensor
 
 _FAKES = ("register_fake", "impl_abstract")
@@ -74,6 +75,11 @@ class CustomOperator(Function):
         super().__init__(function.definer, function.node)
         self.names = (name, self.name)
 
+    def attribute(self, frame: Frame, name: str) -> Val:
+        if name == "register_fake":
+            return registrar("fake", self.names[0])
+        return super().attribute(frame, name)
+
     def call(self, frame: Frame, arguments: Arguments) -> Val:
         result = super().call(frame, arguments)
         if _is_known(frame, result) or not (fake := _registered(frame, self.module, _FAKES, *self.names)):
@@ -85,6 +91,8 @@ class CustomOperator(Function):
 def custom_operator(frame: Frame, name: Val, fn: Val = None, **options: Val) -> Val:
     def decorate(frame: Frame, arguments: Arguments) -> Val:
         function = frame.force(arguments.positional[0]) if arguments.positional else None
+        if isinstance(function, Function):
+            declare(frame, name, function, options.get("mutates_args", Opaque()), options.get("schema"))
         if not isinstance(function, Function) or function.hidden:
             return Opaque()
         return CustomOperator(function, name if type(name) is str else function.name)
@@ -113,6 +121,12 @@ def call_by_name(frame: Frame, dotted: str, arguments: Arguments) -> Val:
             unknown_call(frame, dotted, "custom", arguments)
             return _faked(frame, fake, arguments)
     return NotImplemented
+
+
+@LIBRARY.function(*(f"torch.library.{name}" for name in _FAKES), "torch.library.Library._register_fake")
+def register_fake(frame: Frame, op: Val, func: Val = None, **options: Val) -> Val:
+    register = registrar("fake", op.names[0] if isinstance(op, CustomOperator) else op)
+    return register if func is None else call(frame, register, Arguments([func]))
 
 
 LIBRARY.function("torch.library.get_ctx")(lambda frame: LIBRARY.external("torch.library.FakeContext"))
