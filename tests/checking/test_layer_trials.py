@@ -128,3 +128,16 @@ def attend(q, k):
 """
     found = Workspace(tmp_path).check(write_project(tmp_path, HEAD + source)).diagnostics
     assert [(each.rule, bool(each.precondition)) for each in found] == [("broadcast-mismatch", True)] * count
+
+
+def test_a_layer_that_only_hands_its_heads_on_is_not_blamed():
+    owner = """
+class Owner(nn.Module):
+    def __init__(self, heads=8, kv_heads=None):
+        super().__init__()
+        self.inner = Layer(heads=heads, kv_heads=kv_heads, slots=2)
+
+    def forward(self, x):
+        return self.inner(x)
+"""
+    check(HEADS.format(count="heads", mark=MARK.format("join-mismatch")) + owner)

@@ -26,18 +26,27 @@ def unequal_sizes(constructor: EntryCall) -> Iterator[Options]:
 def _grouped_heads(constructor: EntryCall) -> Iterator[Options]:
     """Half as many heads for keys and values as for queries. A name with a dot is a config's field."""
     names = list(constructor.arguments)
-    text = constructor.function.module.file.segment(constructor.function.node)
     for owner, value in constructor.arguments.items():
         if isinstance(value, Opaque):
-            names += [f"{owner}.{field}" for field in value.parts if f".{field}" in text]
+            names += [f"{owner}.{field}" for field in value.parts if isinstance(field, str)]
     queries, shared = (
         [name for name in names if pattern.fullmatch(name.rpartition(".")[2])]
         for pattern in (_QUERY_HEADS, _SHARED_HEADS)
     )
-    if len(queries) == len(shared) == 1:
+    if len(queries) == len(shared) == 1 and _uses(constructor.function.node, shared[0].rpartition(".")[2]):
         default = constructor.function.default(queries[0])
         heads = default if type(default) is int and default > 2 and default % 2 == 0 else USUAL_HEADS
         yield {queries[0]: heads, shared[0]: heads // 2}
+
+
+def _uses(constructor: ast.AST, name: str) -> bool:
+    """One that only hands the count on leaves it to that layer, which its owner may go on to set up."""
+    nodes = list(ast.walk(constructor))
+    handed_on = {node.value for node in nodes if isinstance(node, ast.keyword)}
+    return any(
+        name in (getattr(node, "id", None), getattr(node, "attr", None)) and node not in handed_on
+        for node in nodes
+    )
 
 
 def _oblong_images(constructor: EntryCall) -> Iterator[Options]:
