@@ -135,3 +135,25 @@ def test_every_member_of_the_real_containers_is_known():
         if not UNSTUBBED.fullmatch(name) and not any(each.format(name) in stubbed for each in spellings)
     }
     assert not unknown
+
+
+def test_a_base_constructor_that_is_given_unknown_arguments():
+    subclass = """
+class Wider(Gate):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.twice = 2 * self.width
+"""
+    assert len(check(source("pass", f"self.absent{MISSING}") + subclass)) == 1
+
+
+def test_one_of_two_inputs_is_left_to_the_caller():
+    text = """
+    class Net(nn.Module):
+        def forward(self, tokens=None, embedded=None, scaled=False):
+            if embedded is None:
+                embedded = tokens.float()
+            factor = torch.ones(1) if scaled else None
+            return embedded * factor.abs()  # warning: [none-used]
+    """
+    assert len(check(text, audit=True)) == 1

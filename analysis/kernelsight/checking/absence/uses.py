@@ -162,6 +162,11 @@ def _evidence(
     # Or the caller may be meant to give one of two.
     is_free = is_free and not (absence.is_default and sum(each.question == "none" for each in deciding) > 1)
     is_meant = not absence.is_default or intent.is_tested(entry, deciding[-1].parameter)
+    if not entry.backward and not _names_triton(frame.run.module or frame.module):
+        # A model takes one of several inputs, such as tokens or their embeddings, and seldom says so.
+        left_out = sum(each.question == "none" and answer for each, answer in needed.items())
+        if left_out:
+            return PRECONDITION if left_out == 1 and is_free else None
     if intent.is_private(entry):
         # Its callers do not read its kernels again.
         return PRECONDITION if is_meant and is_free and frame.context else None

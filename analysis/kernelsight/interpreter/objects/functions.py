@@ -135,6 +135,8 @@ class Function(Value):
             for observe in frame.run.hooks.on_misfit:
                 observe(frame, self, arguments)
         if values is None or not can_enter(frame, self, values):
+            if self.name.endswith(".__init__") and arguments.positional:
+                _lose_track(arguments.positional[0])
             return unknown_call(frame, self.name, None, arguments)
         # A call graph has to come out on the far side of a wrapper, however long that is.
         is_hurried = frame.run.policy.abandons_helpers and not (
@@ -206,6 +208,12 @@ class Function(Value):
 
     def type_names(self) -> tuple[str, ...]:
         return ("types.FunctionType", "collections.abc.Callable")
+
+
+def _lose_track(receiver: Val) -> None:
+    """A constructor that is not read sets attributes that we do not see."""
+    if hasattr(receiver, "complete"):
+        receiver.complete = False
 
 
 def _is_small(wrapper: Function) -> bool:
