@@ -7,6 +7,7 @@ import ast
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.library import LIBRARY
 from kernelsight.interpreter.objects.classes import Class, Instance
+from kernelsight.tensors.conventions import is_benchmark
 
 
 def entry_method(frame: Frame) -> str | None:
@@ -19,6 +20,11 @@ def entry_method(frame: Frame) -> str | None:
     # A base that cannot be read is taken for a module if the class is written as one.
     is_layer = is_layer or (subject.cls.open and "forward" in subject.cls.members)
     return entry.function.name.rpartition(".")[2] if is_layer and entry.receiver is subject else None
+
+
+def is_run_by_harness(frame: Frame) -> bool:
+    """A benchmark's harness chooses the default device, and runs only the forward pass."""
+    return frame.run.module is not None and is_benchmark(frame.run.module)
 
 
 def written_classes(cls: Class) -> list[ast.ClassDef]:

@@ -16,7 +16,12 @@ from kernelsight.sizes import PRECONDITION, Assumed, Assumption
 from kernelsight.tensors.calls import Call
 from kernelsight.tensors.modes import Mode
 from kernelsight.tensors.tensor import WITH_MODEL, Saving, Tensor
-from kernelsight.tensors.training.entries import entry_method, open_functions, written_classes
+from kernelsight.tensors.training.entries import (
+    entry_method,
+    is_run_by_harness,
+    open_functions,
+    written_classes,
+)
 from kernelsight.tensors.training.residence import names
 
 GRADIENT_MODES = Topic[Mode]("open modes that switch gradients on or off")
@@ -98,7 +103,7 @@ def check_write(call: Call, target: Tensor) -> None:
     code = [*written_classes(subject.cls)[:1], *open_functions(frame)]
     is_sure = method in ("forward", "__init__") and not any(map(_controls_gradients, code))
     is_needed = is_leaf or (saving is not None and saving.is_sure)
-    assumed = _IS_TRAINED if is_sure and is_needed else PRECONDITION
+    assumed = _IS_TRAINED if is_sure and is_needed and not is_run_by_harness(frame) else PRECONDITION
     frame.report(
         Fault(
             "in-place-write",

@@ -17,7 +17,7 @@ from kernelsight.source.module import Module, per_module
 from kernelsight.tensors.calls import Call, is_sequence
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import WITH_MODEL, Residence, Tensor
-from kernelsight.tensors.training.entries import entry_method, open_functions
+from kernelsight.tensors.training.entries import entry_method, is_run_by_harness, open_functions
 
 
 def names(text: str) -> frozenset[str]:
@@ -168,7 +168,7 @@ def _report(call: Call, left: Tensor, moved: Tensor) -> None:
         Fault(
             "device-mismatch",
             f"{call.name} gets {what} and {other}",
-            _ON_A_GPU if is_meant else PRECONDITION,
+            _ON_A_GPU if is_meant and not is_run_by_harness(frame) else PRECONDITION,
             advice=advice,
             related=[residence.made_at.note("made here")],
             precondition=f"the inputs are on {'that GPU' if residence.is_on_gpu else 'the CPU'}",
