@@ -40,11 +40,17 @@ def _grouped_heads(constructor: EntryCall) -> Iterator[Options]:
 
 
 def _uses(constructor: ast.AST, name: str) -> bool:
-    """One that only hands the count on leaves it to that layer, which its owner may go on to set up."""
+    """Whether the count may size anything here.
+
+    A layer that it is handed on to may be set up further. One that only divides by it, as latent attention
+    does, has no fewer keys than queries.
+    """
     nodes = list(ast.walk(constructor))
     handed_on = {node.value for node in nodes if isinstance(node, ast.keyword)}
+    divisions = (node for node in nodes if isinstance(node, ast.BinOp) and isinstance(node.op, ast.FloorDiv))
+    idle = handed_on | {node.right for node in divisions}
     return any(
-        name in (getattr(node, "id", None), getattr(node, "attr", None)) and node not in handed_on
+        name in (getattr(node, "id", None), getattr(node, "attr", None)) and node not in idle
         for node in nodes
     )
 
