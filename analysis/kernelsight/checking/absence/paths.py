@@ -9,6 +9,7 @@ from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.objects.classes import Class, Instance
 from kernelsight.source.module import Module, per_module
 from kernelsight.tensors.nn.tree import is_module
+from kernelsight.trials.entries import ENTRY_CALLS
 
 _NAME_OF_BASE = re.compile(r"Base|Mixin|Abstract|^_")
 
@@ -31,7 +32,8 @@ def is_certain(frame: Frame) -> bool:
     if method == "__init__":
         guards = [guard for outer in frame.stack() for guard in outer.guards]
         return len(guards) == frame.run.forks and all(each.key[0] == "nonnegative" for each in guards)
-    return method == "forward" and not frame.run.forks
+    # A reading that leaves out every optional argument stands for no call that a user makes.
+    return method == "forward" and not frame.run.forks and bool(frame.run.notes[ENTRY_CALLS])
 
 
 def is_left_to_subclasses(frame: Frame, instance: Instance) -> bool:

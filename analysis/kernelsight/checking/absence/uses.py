@@ -162,7 +162,7 @@ def _evidence(
     # Or the caller may be meant to give one of two.
     is_free = is_free and not (absence.is_default and sum(each.question == "none" for each in deciding) > 1)
     is_meant = not absence.is_default or intent.is_tested(entry, deciding[-1].parameter)
-    if not entry.backward and not _names_triton(frame.run.module or frame.module):
+    if not entry.backward and frame.context is None and _is_layer_code(frame):
         # A model takes one of several inputs, such as tokens or their embeddings, and seldom says so.
         left_out = sum(each.question == "none" and answer for each, answer in needed.items())
         if left_out:
