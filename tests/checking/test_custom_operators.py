@@ -102,3 +102,21 @@ def test_a_store_of_a_kernel_is_a_write(mutated, mark):
         def clear_first(x: torch.Tensor) -> None:  {mark}
             torch.library.wrap_triton(clear)[(1,)](x)
     """)
+
+
+@pytest.mark.parametrize(
+    ("result", "mark"),
+    [
+        ("x.t().contiguous()", ""),
+        ("x[x > 0].mul_(2)", ""),
+        ("x.contiguous()", "# warning: [operator-schema]"),
+    ],
+)
+def test_a_view_that_may_be_a_copy_is_no_alias(result, mark):
+    x = torch.ones(4, 3)
+    assert (eval(result).data_ptr() == x.data_ptr()) == bool(mark)
+    check(f"""
+        @torch.library.custom_op("checked::copy", mutates_args=())
+        def copy(x: torch.Tensor) -> torch.Tensor:  {mark}
+            return {result}
+    """)

@@ -21,12 +21,12 @@ from kernelsight.interpreter.core.unknowns import Opaque
 from kernelsight.interpreter.core.values import Arguments, Site, Val
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.kernels.launch import LAUNCHES
-from kernelsight.sizes import UNINTENDED, Assumption, Grade, Kind, grade
+from kernelsight.sizes import PRECONDITION, UNINTENDED, Assumption, Grade, Kind, grade
 from kernelsight.source.names import scope_statements
 from kernelsight.tensors.ops.custom_operators import CustomOperator
 from kernelsight.tensors.ops.operator_registry import IMPLEMENTATIONS, SCHEMAS, Schema
 from kernelsight.tensors.tensor import Storage, Tensor
-from kernelsight.tensors.writes import WRITES
+from kernelsight.tensors.writes import DOUBTFUL_VIEWS, WRITES
 
 # Following every top-level call is too slow for files that show no sign of an operator.
 _SIGNS = re.compile(r"custom_op|triton_op|torch\.library|mutates|[_(]fake\b|\bfake_(impl|fn|func)")
@@ -137,13 +137,18 @@ def _schema_faults(
         tensor = given.parts.get(Tensor) if isinstance(given, Opaque) else given
         if not isinstance(tensor, Tensor):
             continue
+        may_be_copied = any(
+            view.base.storage is tensor.storage and not (view.base is tensor and view.is_view_if_dense)
+            for view in frame.run.notes[DOUBTFUL_VIEWS]
+        )
+        evidence = PRECONDITION if may_be_copied else UNINTENDED
         if schema.mutated.isdisjoint((name, index)):
             for storage, host, site, assumes in _writes(frame):
                 if storage is tensor.storage and grade(assumes) is not Grade.SILENT:
                     yield Fault(
                         "operator-schema",
                         f"The operator writes to `{name}`, but does not declare that it mutates it",
-                        (UNINTENDED, *assumes),
+                        (evidence, *assumes),
                         related=[site.note("it is written here"), host.note("reached from here")],
                         node=parameter,
                     )
@@ -152,7 +157,7 @@ def _schema_faults(
             yield Fault(
                 "operator-schema",
                 f"An output of the operator shares its memory with the input `{name}`",
-                UNINTENDED,
+                evidence,
                 advice="Return a clone, or return nothing where the operator works in place.",
                 node=parameter,
             )

@@ -27,7 +27,7 @@ from kernelsight.tensors.devices import note_placement
 from kernelsight.tensors.dtypes import DType
 from kernelsight.tensors.tensor import Tensor
 from kernelsight.tensors.training.flow import pass_on
-from kernelsight.tensors.writes import note_write
+from kernelsight.tensors.writes import MAY_COPY, note_doubtful_view, note_write
 
 Action = TypeVar("Action", bound=Callable[..., Val])
 _WHATEVER_THE_RANK = frozenset({"linear-mismatch", "dtype-mismatch", "tuple-as-tensor"})
@@ -69,6 +69,8 @@ class TensorOperation(Operation):
         elif keywords.get("device") is not None:
             note_device(frame, keywords["device"])
         changed = positional[0] if positional and (self.in_place or self.name == "setitem") else out
+        if self.name in MAY_COPY and positional:
+            note_doubtful_view(frame, self.name, positional)
         if isinstance(changed, Tensor):
             changed.storage.contents.clear()
             if not self.free:
