@@ -11,7 +11,7 @@ def unrelated_{n}(rows, verbose=False):
     total = 0
     for row in rows:
         total += len(row)
-        print(total)
+        print(total if verbose else row)
     return total
 """
 # Words that a check by spelling might look for.

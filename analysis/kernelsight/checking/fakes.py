@@ -14,6 +14,7 @@ from kernelsight.interpreter.objects.functions import Function
 from kernelsight.interpreter.objects.sequences import forced_items, has_gap
 from kernelsight.sizes import PRECONDITION, TRIAL, Assumption
 from kernelsight.tensors.agreement import agree_shapes
+from kernelsight.tensors.axes import may_overlap
 from kernelsight.tensors.tensor import Tensor
 
 RULE = "fake-mismatch"
@@ -84,7 +85,10 @@ def output_fault(
 
 def _compare(frame: Frame, which: str, faked: Tensor, real: Tensor, arguments: dict[str, Val]) -> None:
     start = f"For {which}, the fake and the operator give"
-    agree_shapes(frame, faked.shape, real.shape, RULE, start)
+    shapes = frame.facts.shape(faked.shape), frame.facts.shape(real.shape)
+    # The dims that are known at the two ends of an open rank may be the same ones.
+    if not any(map(may_overlap, shapes)):
+        agree_shapes(frame, *shapes, RULE, start)
     one, other = faked.dtype.resolved(frame), real.dtype.resolved(frame)
     if one.known and other.known and one is not other:
         raise Fault(RULE, f"{start} {one.name} and {other.name}")

@@ -50,7 +50,8 @@ def report(frame: Frame, fault: Fault, node: ast.AST | None = None) -> None:
     if own is None:
         return
     span = Site(run.module, places[own][1]).span
-    if run.diagnostics and run.diagnostics[-1].span == span and own:
+    last = run.diagnostics[-1] if run.diagnostics else None
+    if last and last.span == span and own and (last.severity != "hint" or level < Grade.WARNING):
         return  # One wrong size fails several steps inside a layer or another file's helper.
     related = [*fault.related, *frame.dialect.explain(frame, node)]
     for index, (outer, at) in enumerate(places):

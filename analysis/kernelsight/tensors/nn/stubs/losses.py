@@ -16,7 +16,7 @@ class _Loss(nn.Module):
 class _WeightedLoss(_Loss):
     def __init__(self, weight=None, *args, **kwargs):
         super().__init__(*args, **kwargs)
-        self.weight = weight
+        self.register_buffer("weight", weight)
 
 
 class _MarginLoss(_Loss):
@@ -70,7 +70,7 @@ class BCELoss(_WeightedLoss):
 class BCEWithLogitsLoss(_WeightedLoss):
     def __init__(self, weight=None, size_average=None, reduce=None, reduction="mean", pos_weight=None):
         super().__init__(weight, size_average, reduce, reduction)
-        self.pos_weight = pos_weight
+        self.register_buffer("pos_weight", pos_weight)
 
     def forward(self, input, target):
         return F.binary_cross_entropy_with_logits(
