@@ -9,13 +9,13 @@ from functools import partial
 
 from kernelsight.checking.analysis import Analysis, Entry, EntryKind, Subject
 from kernelsight.checking.arguments import option_values, symbolic_arguments
-from kernelsight.checking.backward import autograd_function
+from kernelsight.checking.autograd.backward import autograd_function
 from kernelsight.checking.budgets import ENTRY_STEPS, Budget
 from kernelsight.checking.cells import starts_cell
 from kernelsight.checking.discharge import discharged
-from kernelsight.checking.launchers import is_launched_elsewhere, is_left_to_callers
-from kernelsight.checking.layer_trials import layer_trials
-from kernelsight.checking.option_trials import OptionTrial, option_trials
+from kernelsight.checking.options.launcher_trials import OptionTrial, option_trials
+from kernelsight.checking.options.launchers import is_launched_elsewhere, is_left_to_callers
+from kernelsight.checking.options.layer_trials import layer_trials
 from kernelsight.checking.reassigned import forget_reassigned
 from kernelsight.interpreter.core.choices import Choice
 from kernelsight.interpreter.core.deferred import settled

@@ -9,13 +9,13 @@ from functools import partial
 from typing import Any
 
 from kernelsight.checking.analysis import Analysis
+from kernelsight.checking.autograd.custom_operators import check_custom_operators
 from kernelsight.checking.benchmark import BENCHMARK_ENTRY, benchmark_inputs, benchmark_model, is_benchmark
-from kernelsight.checking.custom_operators import check_custom_operators
 from kernelsight.checking.dropped.definitions import check_definition
 from kernelsight.checking.explorer import Explorer, definitions_in
-from kernelsight.checking.option_trials import OptionTrial
+from kernelsight.checking.options.launcher_runs import run_trials
+from kernelsight.checking.options.launcher_trials import OptionTrial
 from kernelsight.checking.stack import with_deep_stack
-from kernelsight.checking.trial_runs import run_trials
 from kernelsight.interpreter.core.operations import call
 from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.core.values import Val

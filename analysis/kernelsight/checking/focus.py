@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kernelsight.checking.analysis import Analysis
-from kernelsight.checking.backward import autograd_function
+from kernelsight.checking.autograd.backward import autograd_function
 from kernelsight.checking.explorer import Explorer, definitions_in
+from kernelsight.checking.options.launcher_runs import run_trials
 from kernelsight.checking.stack import with_deep_stack
-from kernelsight.checking.trial_runs import run_trials
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.program import Program
 from kernelsight.interpreter.core.values import Val

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kernelsight.checking.file_check import FileCheck
-from kernelsight.checking.option_trials import OptionTrial
-from kernelsight.checking.pinning import Pinned, pinned
+from kernelsight.checking.options.launcher_trials import OptionTrial
+from kernelsight.checking.options.pinning import Pinned, pinned
 from kernelsight.interpreter.core.program import Program
 from kernelsight.passes.operators.uses import APPLIED
 from kernelsight.results import UsageError

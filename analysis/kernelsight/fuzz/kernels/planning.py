@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kernelsight.checking import Analyser
-from kernelsight.checking.launchers import launchers_elsewhere
+from kernelsight.checking.options.launchers import launchers_elsewhere
 from kernelsight.checking.specs import EXAMPLE, SpecReader, parsed
 from kernelsight.checking.stack import with_deep_stack
 from kernelsight.fuzz.kernels.families import Family

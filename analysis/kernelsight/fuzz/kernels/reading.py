@@ -12,7 +12,7 @@ from typing import NamedTuple
 from kernelsight.checking.analysis import EntryKind, Subject
 from kernelsight.checking.arguments import option_values
 from kernelsight.checking.explorer import Explorer, definitions_in
-from kernelsight.checking.option_trials import option_trials
+from kernelsight.checking.options.launcher_trials import option_trials
 from kernelsight.checking.size_comments import declared_for
 from kernelsight.checking.specs import SpecReader
 from kernelsight.fuzz.kernels.docstrings import docstring_of, documented_tensors

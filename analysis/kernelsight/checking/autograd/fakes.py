@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from kernelsight.checking.gradients import counted
+from kernelsight.checking.autograd.gradients import counted
 from kernelsight.interpreter.core.choices import Choice, narrow
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault

@@ -11,8 +11,8 @@ from dataclasses import replace
 from kernelsight.checking.analysis import Entry
 from kernelsight.checking.arguments import default_assumption, option_values
 from kernelsight.checking.explorer import Explorer
-from kernelsight.checking.joined_parameters import at_parameter
-from kernelsight.checking.option_trials import OptionTrial
+from kernelsight.checking.options.joined_parameters import at_parameter
+from kernelsight.checking.options.launcher_trials import OptionTrial
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.notes import Notes
 from kernelsight.interpreter.core.signals import Fault

@@ -11,8 +11,8 @@ from functools import partial
 from typing import NamedTuple
 
 from kernelsight.checking.arguments import symbolic_arguments
+from kernelsight.checking.autograd.fakes import output_fault, outputs_of, signature_fault
 from kernelsight.checking.explorer import Explorer
-from kernelsight.checking.fakes import output_fault, outputs_of, signature_fault
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.invocation import invoke
 from kernelsight.interpreter.core.operations import call_with

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from kernelsight.checking.option_trials import OptionTrial
+from kernelsight.checking.options.launcher_trials import OptionTrial
 from kernelsight.interpreter.objects.classes import Class
 from kernelsight.interpreter.objects.functions import Function
 from kernelsight.trials.branches import Branch, Tests, branches_in

@@ -6,8 +6,13 @@ import ast
 from typing import NamedTuple
 
 from kernelsight.checking.arguments import symbolic_arguments
-from kernelsight.checking.contexts import Context, check_saved_order
-from kernelsight.checking.gradients import check_incoming, check_unmaterialised, counted, gradient_fault
+from kernelsight.checking.autograd.contexts import Context, check_saved_order
+from kernelsight.checking.autograd.gradients import (
+    check_incoming,
+    check_unmaterialised,
+    counted,
+    gradient_fault,
+)
 from kernelsight.interpreter.core.choices import Choice, choose, narrow
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.invocation import invoke

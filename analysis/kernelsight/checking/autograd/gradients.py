@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from kernelsight.checking.contexts import calls_of
+from kernelsight.checking.autograd.contexts import calls_of
 from kernelsight.interpreter.core.choices import Choice, narrow
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.signals import Fault

@@ -12,9 +12,9 @@ from functools import partial
 from kernelsight.checking.analysis import EntryKind, Subject
 from kernelsight.checking.arguments import option_values
 from kernelsight.checking.explorer import Explorer
-from kernelsight.checking.launchers import is_launched_elsewhere, launchers_elsewhere
-from kernelsight.checking.layer_runs import run_layer_trials
-from kernelsight.checking.option_trials import OptionTrial, option_trials
+from kernelsight.checking.options.launcher_trials import OptionTrial, option_trials
+from kernelsight.checking.options.launchers import is_launched_elsewhere, launchers_elsewhere
+from kernelsight.checking.options.layer_runs import run_layer_trials
 from kernelsight.interpreter.core.frame import Frame
 from kernelsight.interpreter.core.values import Val
 from kernelsight.interpreter.objects.functions import Function

@@ -1,0 +1,1 @@
+"""The contracts of `autograd.Function` and of custom operators."""

@@ -1,0 +1,1 @@
+"""Reads launchers and layers again, with their options set in other ways."""
