@@ -36,6 +36,7 @@ from kernelsight.witness import Inputs
 KERNEL_STEPS = 30_000
 MOST_COSTED_CONFIGS = 8
 MOST_NEAR = 2
+MOST_REPEATS = 4
 """Public functions from an entry to a launch."""
 _SHORTER = "Unroll less, or split the kernel."
 
@@ -103,7 +104,11 @@ class Launcher(Value):
         if run.program.skips and run.program.skips(self.kernel.function, launch.arguments):
             return Opaque()
         is_new = _is_new(frame, launch)
-        if is_new or run.policy.counts_cost or run.policy.reads_every_call:
+        if (
+            is_new
+            or run.policy.counts_cost
+            or (run.policy.reads_every_call and _is_among_first(frame, launch))
+        ):
             _execute(frame, *first)
         if is_new and not _is_surveyed_elsewhere(frame, launch):
             find_silent_faults(frame, launch)
@@ -239,6 +244,15 @@ def _in_all(found: list[list[Diagnostic]]) -> list[Diagnostic]:
     """Where configs may be pruned, only a fault that they all have is certain."""
     places = set.intersection(*[{(each.span, each.rule) for each in group} for group in found])
     return [each for each in found[0] if (each.span, each.rule) in places]
+
+
+def _is_among_first(frame: Frame, launch: Launch) -> bool:
+    """A host that tunes for itself launches from one site under hundreds of configs."""
+    alike = (
+        each.site.node is launch.site.node and each.kernel is launch.kernel
+        for each in frame.run.notes[LAUNCHES]
+    )
+    return sum(alike) <= MOST_REPEATS
 
 
 def _is_new(frame: Frame, launch: Launch) -> bool:
