@@ -142,7 +142,7 @@ def test_other_ways_to_reach_a_node_or_a_manager(tmp_path, body, rules):
         def main():
             class Volume(torch.nn.Module):
                 def forward(self, x):
-                    return torch.conv2d(torch.conv3d(x, torch.ones(2, 4, 1, 1, 1)), torch.ones(1, 5, 1, 1))
+                    return torch.conv2d(torch.conv3d(x, x.new_ones(2, 4, 1, 1, 1)), x.new_ones(1, 5, 1, 1))
 
             return eval("Volume()", locals())(torch.ones(4, 5, 2, 2))
         """,

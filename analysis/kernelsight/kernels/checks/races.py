@@ -24,6 +24,9 @@ from kernelsight.witness import Symptom, Witness
 Program = tuple[int, int, int]
 _sources_in = lru_cache(maxsize=8)(Sources)
 
+# Programs that meet at all mostly do so early, and showing that they never do is dear.
+MEETING_STEPS = 24
+
 
 class Race(NamedTuple):
     """Two programs that come to one address, and sizes for which they do."""
@@ -111,7 +114,7 @@ def _meeting(survey: Survey, one: Space, other: Space, sample: Sample) -> Race |
     if not is_determined(survey, (one, other)) or not all(_is_consistent(survey, e) for e in (one, other)):
         return None
     x, y, z = survey.execution.program_ids
-    found, first, second = meeting(one.at(sample), other.at(sample), (x, y, z))
+    found, first, second = meeting(one.at(sample), other.at(sample), (x, y, z), MEETING_STEPS)
     return Race((first[x], first[y], first[z]), (second[x], second[y], second[z]), sample) if found else None
 
 

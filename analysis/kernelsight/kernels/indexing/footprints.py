@@ -9,7 +9,7 @@ from kernelsight.kernels.execution import Access, Execution
 from kernelsight.kernels.indexing.evaluation import Point, holds_at, value_at
 from kernelsight.kernels.indexing.points import count, independent
 from kernelsight.kernels.indexing.reindexing import simplified
-from kernelsight.kernels.indexing.search import NO
+from kernelsight.kernels.indexing.search import MOST_STEPS, NO
 from kernelsight.kernels.indexing.space import Space, is_arithmetic, new_index, slope
 from kernelsight.kernels.lanes import LANES, compared
 from kernelsight.sizes import Atom, Dim, Kind, Symbol, substitute, symbols_of
@@ -19,8 +19,6 @@ from kernelsight.sizes.polynomial import from_terms, terms_of
 if TYPE_CHECKING:
     from kernelsight.kernels.checks.survey import Survey
 
-# Programs that meet at all do so early, and showing that they never do is dear.
-MEETING_STEPS = 24
 MOST_ELEMENTS = 1 << 24
 MOST_VISITS = 20_000
 
@@ -48,7 +46,7 @@ def recorded_space(execution: Execution, access: Access, grid: Sequence[Dim]) ->
     return Space(ranges, (), access.offset or 0).where(access.place.active, access.mask)
 
 
-def meeting(first: Space, second: Space, programs: Sequence[Symbol]) -> Meeting:
+def meeting(first: Space, second: Space, programs: Sequence[Symbol], steps: int = MOST_STEPS) -> Meeting:
     """A point of each space with one offset, where the two differ in one of the indices `programs`."""
     is_same, cases = first == second, Cases()
     if any(_varies(symbol) for symbol in first.symbols | second.symbols):
@@ -63,7 +61,7 @@ def meeting(first: Space, second: Space, programs: Sequence[Symbol]) -> Meeting:
     found: bool | None = False
     for index in (index for index in programs if ranges[index] != 1):
         for order in ("lt",) if is_same else ("lt", "gt"):
-            answer = both.find(compared(order, index.size, twins[index].size), steps=MEETING_STEPS)
+            answer = both.find(compared(order, index.size, twins[index].size), steps=steps)
             if answer.found:
                 own: Point = {each: answer.point[each] for each in first.ranges}
                 return Meeting(True, own, {each: answer.point[twin] for each, twin in twins.items()})
