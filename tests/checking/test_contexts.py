@@ -90,3 +90,14 @@ def test_a_context_that_is_set_up_apart():
                 dy = dy + ctx.shift  # error: [context-attribute]
                 return dy * b, dy * a
     """)
+
+
+def test_a_way_out_for_inference_need_not_fill_the_context():
+    early = "if flag: return x * 2, x * 3\n        ctx.save_for_backward(x)\n        ctx.factor = 2"
+    check(FUNCTION.format(**USUAL | {"forward": early, "backward": "(lambda n: n + 1)(ctx.factor)"}))
+
+
+def test_a_base_class_may_take_the_context_second():
+    source = FUNCTION.format(**USUAL | {"forward": "ctx.factor = 2", "backward": "ctx.factor"})
+    source = source.replace("def forward(ctx,", "def forward(cls, ctx,")
+    check(source.replace("return da, None", "return None, da, None"))

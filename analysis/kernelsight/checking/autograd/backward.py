@@ -6,7 +6,7 @@ import ast
 from typing import NamedTuple
 
 from kernelsight.checking.arguments import symbolic_arguments
-from kernelsight.checking.autograd.contexts import Context, check_saved_order
+from kernelsight.checking.autograd.contexts import Context, check_saved_order, returns_before_saving
 from kernelsight.checking.autograd.gradients import (
     check_incoming,
     check_unmaterialised,
@@ -63,7 +63,8 @@ class AutogradFunction(NamedTuple):
         gradients = tuple((name, arguments[name]) for name in self.backward.signature.positional[1:])
         frame.run.notes.add(ENTRY_CALLS, call._replace(backward=True, gradients=gradients))
         if self.backward.module is frame.module:
-            check_incoming(frame, self.forward, self.backward, output)
+            if not returns_before_saving(self.filler):
+                check_incoming(frame, self.forward, self.backward, output)
             check_saved_order(frame, self.filler, self.backward)
             check_unmaterialised(frame, self.filler, self.backward, output)
         result = invoke(frame, self.backward, arguments)

@@ -36,6 +36,12 @@ def calls_of(function: Function, method: str) -> list[ast.Call]:
     return [node for node in ast.walk(function.node) if isinstance(node, ast.Call) and node.func in callees]
 
 
+def returns_before_saving(filler: Function) -> bool:
+    """Whether it has a way out that saves nothing, as for inference. No `backward` is meant to follow."""
+    first_save = min((each.lineno for each in calls_of(filler, "save_for_backward")), default=0)
+    return any(isinstance(node, ast.Return) and node.lineno < first_save for node in ast.walk(filler.node))
+
+
 def _keeps_to_itself(function: Function) -> bool:
     """Whether it hands its context to no other code."""
     own = function.signature.positional[:1]
@@ -55,6 +61,9 @@ class Context(Instance):
 
     def hand_over(self, filler: Function, backward: Function) -> None:
         """From here on `backward` reads what `filler` has set."""
+        # A base class's `forward(cls, ctx, ...)` is called by its subclasses, and never by `apply`.
+        if set(backward.signature.positional[:1]) & set(filler.signature.positional[1:]):
+            return
         # An output's `grad_fn` is the context too.
         if _keeps_to_itself(filler) and _keeps_to_itself(backward) and "grad_fn" not in filler.module.text:
             self._filler, self._reader = filler, backward
@@ -67,7 +76,9 @@ class Context(Instance):
         is_provided = self.has(name) or name in self._assigned or name in _BUILT_IN or name.startswith("_")
         if not self._filler or not self._reader or is_provided:
             value = super().attribute(frame, name)
-            if self._reader and type(value) is Choice and isinstance(frame.node, ast.Attribute):
+            if self._filler and type(value) is Choice and isinstance(frame.node, ast.Attribute):
+                if returns_before_saving(self._filler):
+                    return NotImplemented
                 check_bound(frame, frame.node, value)
             return value
         if name == "saved_tensors" and not any(_unpackings(self._reader)):
